@@ -54,6 +54,24 @@ fn a_kill_during_a_fix_leaves_each_source_old_or_new() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_template_that_never_ends_does_not_outlive_a_killed_fortwarp() {
+    let project = Project::new(&[("a.fpp", "#:set x = 1\nend\n")]);
+    let mut fortwarp = project.command(&["check", "--fypp", "sh -c 'echo $$ > pid; exec sleep 100'"]).spawn().unwrap();
+    let within_a_minute = |holds: &dyn Fn() -> bool| {
+        (0..6000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            holds()
+        })
+    };
+    assert!(within_a_minute(&|| fs::read_to_string(project.root.join("pid")).is_ok_and(|id| id.ends_with('\n'))));
+    fortwarp.kill().unwrap();
+    fortwarp.wait().unwrap();
+    let status = format!("/proc/{}/status", project.read("pid").trim());
+    assert!(within_a_minute(&|| fs::read_to_string(&status).ok().is_none_or(|status| status.contains("zombie"))));
+}
+
+#[test]
 fn opening_a_workspace_runs_nothing_of_its_choosing_and_writes_nothing() {
     let touch = "touch ran";
     let database =

@@ -15,6 +15,7 @@ mod serve;
 mod session;
 
 pub use client::{Cancel, Client, Control, WorkerCommand};
+pub use os::end_with_this_thread;
 pub use serve::serve;
 
 type Result<T> = std::result::Result<T, fortwarp_device::WorkerError>;

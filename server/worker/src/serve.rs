@@ -13,8 +13,17 @@ use fortwarp_device::protocol::{self, Envelope, Progress, Reply};
 use crate::session::Session;
 use crate::{Result, os};
 
+/// Slurm's number for a task. The client unsets it, so only the launcher can have set the worker's.
+pub const TASK_NUMBER: &str = "SLURM_PROCID";
+
 /// Answers requests from stdin on stdout until stdin closes. It takes over the process.
 pub fn serve() -> ExitCode {
+    // Within an allocation `srun` starts a task on each node or slot, and sends stdin to all. The others stay until
+    // the first leaves, since a cluster's `WaitTime` would end the step after them.
+    if std::env::var(TASK_NUMBER).is_ok_and(|number| number != "0") {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        return ExitCode::SUCCESS;
+    }
     let replies = match os::take_stdout() {
         Ok(stdout) => Replies(stdout),
         Err(error) => {

@@ -77,6 +77,7 @@ impl Tool {
         let log = folder.join(format!("{name}.log"));
         let output = File::create(&log)?;
         command.current_dir(folder).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        fortwarp_worker::end_with_this_thread(command);
         let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok(Self { child, log, name: name.to_owned() })
     }

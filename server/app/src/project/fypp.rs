@@ -29,6 +29,7 @@ pub fn expand(request: &FyppRequest) -> Result<String> {
     }
     command.args(["--line-numbering", "--no-folding"]).env("PYTHONUTF8", "1").env("PYTHONDONTWRITEBYTECODE", "1");
     command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+    fortwarp_worker::end_with_this_thread(&mut command);
     let mut child =
         command.spawn().with_context(|| format!("cannot start `{program}` (`pip install fypp` installs it)"))?;
 

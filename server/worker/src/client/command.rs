@@ -1,14 +1,20 @@
 //! How a worker is started.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::Command;
+use std::{env, fmt};
 
 use fortwarp_device::WorkerError;
 
 use crate::Result;
+use crate::serve::TASK_NUMBER;
+
+/// `srun` reads these as options that label, buffer or redirect the worker's pipes.
+const SLURM_PIPE_OPTIONS: [&str; 5] =
+    ["SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE"];
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// A command that runs [`crate::serve`], perhaps behind a launcher.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +50,13 @@ impl WorkerCommand {
         let words = self.words();
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).envs(self.environment.iter().cloned());
+        for name in SLURM_PIPE_OPTIONS.into_iter().chain([TASK_NUMBER]) {
+            command.env_remove(name);
+        }
+        let own = self.environment.iter().rfind(|(name, _)| name == LIBRARY_PATH).map(|(_, value)| value.clone());
+        if let Some(path) = own.or_else(|| env::var_os(LIBRARY_PATH)).and_then(|path| without_stubs(&path)) {
+            command.env(LIBRARY_PATH, path);
+        }
         command
     }
 
@@ -60,6 +73,11 @@ impl fmt::Display for WorkerCommand {
         let words: Vec<_> = self.words().iter().map(|word| quoted(word)).collect();
         words.join(OsStr::new(" ")).display().fmt(f)
     }
+}
+
+/// cudarc asks for `libcuda.so` before `libcuda.so.1`, so a toolkit's stub for linking would hide the driver.
+fn without_stubs(library_path: &OsStr) -> Option<OsString> {
+    env::join_paths(env::split_paths(library_path).filter(|folder| !folder.ends_with("stubs"))).ok()
 }
 
 fn quoted(word: &OsStr) -> OsString {

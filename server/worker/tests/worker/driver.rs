@@ -40,6 +40,16 @@ fn a_driver_that_does_not_start() {
 }
 
 #[test]
+fn a_toolkits_stub_does_not_hide_the_driver() {
+    let (driver, stub) = (MockDriver::new(), MockDriver::without("cuGraphUpload"));
+    let stubs = stub.path().join("stubs");
+    std::fs::create_dir(&stubs).unwrap();
+    std::fs::copy(stub.path().join("libcuda.so"), stubs.join("libcuda.so")).unwrap();
+    let path = std::env::join_paths([&stubs, driver.path()]).unwrap();
+    client(worker().env("LD_LIBRARY_PATH", path)).identify(&Control::default()).unwrap();
+}
+
+#[test]
 fn a_driver_older_than_nvrtc() {
     let driver = MockDriver::new();
     let error = failure_of(&client(driver.worker().env("MOCK_VERSION", "10020")), 8).to_string();

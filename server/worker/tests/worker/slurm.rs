@@ -108,6 +108,11 @@ fn answers_queueing_cancellation_and_refusal_through_slurm() {
     MockDriver::assert_buffers_arrive(&brief);
     eventually("the idle job leaves the queue", || slurm.queue().is_empty());
 
+    let inherited = [("SLURM_NTASKS", "3"), ("SLURM_PROCID", "2"), ("SLURM_LABELIO", "1"), ("SLURM_UNBUFFEREDIO", "1")];
+    let within_a_job = inherited.into_iter().fold(driver.worker(), |worker, (name, value)| worker.env(name, value));
+    MockDriver::assert_buffers_arrive(&slurm.client(within_a_job, "srun --overcommit"));
+    eventually("all its tasks leave", || slurm.queue().is_empty());
+
     let refusal = slurm.client(worker(), "srun --partition=gpu").probe(&Control::default()).unwrap_err().to_string();
     assert!(refusal.contains("invalid partition specified: gpu"), "{refusal}");
 }
