@@ -25,9 +25,8 @@ pub(crate) use pattern;
 /// Empty if the text says nothing about any kernel.
 pub fn read(text: &str) -> Vec<Entry> {
     let plain = pattern!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(text, "");
-    // UTF-16, as PowerShell saves it, arrives here as Latin-1: its mark, and a zero beside each letter.
-    let wide = ["\u{ff}\u{fe}", "\u{fe}\u{ff}"].into_iter().find_map(|mark| plain.strip_prefix(mark));
-    let plain = wide.map(|wide| wide.replace('\0', "").into()).unwrap_or(plain);
+    // Text that is copied from a web page has no-break spaces.
+    let plain = pattern!(r"\u{a0}").replace_all(&plain, " ");
     let lines = by_task(
         plain
             .trim_start_matches('\u{feff}')

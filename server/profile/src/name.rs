@@ -27,7 +27,7 @@ pub(crate) fn split(name: &str) -> Parts {
 /// A regular expression for the names of a procedure's kernels, as Nsight Compute matches them. It has no colon,
 /// since `--kernel-id` splits at those.
 pub fn kernel_pattern(procedure: &crate::Procedure) -> String {
-    let name = procedure.name();
+    let name = procedure.name().replace('$', "[$]");
     match () {
         _ if procedure.is_kernel => format!("(^|_){name}_?$"),
         _ if procedure.is_main => format!("(^|_)({name}|MAIN)_+(F[0-9]+L)?[0-9]+(_|$)"),

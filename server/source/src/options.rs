@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::scan::strip_word;
+use crate::scan::{strip_word, with_line_feeds};
 use crate::{FileId, Form};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,7 +55,7 @@ impl Includes for NoIncludes {
 /// directive, and `stdpar` never does.
 pub fn models_mentioned(text: &str) -> Models {
     let mut models = Models::default();
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in with_line_feeds(text).trim_start_matches('\u{feff}').lines() {
         let code = line.trim_ascii_start();
         let comment = match (line.as_bytes(), code.as_bytes()) {
             (_, [b'!', ..]) | ([b'c' | b'C' | b'*', b'$' | b' ', ..], _) => Some(&code[1..]),

@@ -15,7 +15,7 @@ use crate::limits::{FILE_BYTES, MACRO_DEPTH};
 use crate::map::Inclusion;
 use crate::mapped::{Mapped, Segment, View};
 use crate::records::respell_fields;
-use crate::scan::{skip_blanks, word_end};
+use crate::scan::{skip_blanks, with_line_feeds, word_end};
 use crate::sentinel::{self, Comment};
 use crate::{Cooked, FileId, FileRange, Form, Includes, Options, Problem, ProblemKind};
 
@@ -41,6 +41,7 @@ pub fn cook(file: FileId, file_name: &str, text: &str, options: &Options, includ
         let message = format!("this file is not read, since it is larger than {} MiB", FILE_BYTES >> 20);
         scanner.report(ProblemKind::LimitPassed, 0, TextRange::default(), message);
     } else {
+        let text = &*with_line_feeds(text);
         scanner.cooked.form = options.form.unwrap_or_else(|| detect_form(file_name, text));
         scanner.read_file(text, 0);
     }

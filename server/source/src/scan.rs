@@ -1,5 +1,12 @@
 //! Small scanners over Fortran text, which skip strings and match parentheses.
 
+use std::borrow::Cow;
+
+/// Text whose lines all end in a bare CR, with LF in its place. To a compiler, a CR among LFs ends no line.
+pub fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
+}
+
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
 }

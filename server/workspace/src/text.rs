@@ -94,7 +94,11 @@ impl TextFile {
 
     /// How this file ends its lines, judged by the first.
     pub fn line_end(&self) -> &'static str {
-        if self.slice(self.full_line_range(0)).ends_with("\r\n") { "\r\n" } else { "\n" }
+        match self.slice(self.full_line_range(0)).as_bytes() {
+            [.., b'\r', b'\n'] => "\r\n",
+            [.., b'\r'] if !self.text.contains('\n') => "\r",
+            _ => "\n",
+        }
     }
 
     pub fn position(&self, offset: TextSize, encoding: Encoding) -> Position {

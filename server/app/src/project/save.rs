@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 use super::disk::read_bytes;
-use super::encoding::{decode, encode};
+use super::encoding::{Saved, decode, encode, latin1};
 
 pub struct Rewrite {
     pub path: PathBuf,
@@ -21,8 +21,23 @@ pub struct Rewrite {
 impl Rewrite {
     /// A unified diff, with the file under the name given.
     pub fn diff(&self, name: &str) -> String {
-        similar::TextDiff::from_lines(&*self.old, &self.new).unified_diff().header(name, name).to_string()
+        unified_diff(&self.old, &self.new, name)
     }
+
+    /// The same in the file's own bytes, which `patch` compares.
+    pub fn patch(&self, name: &str) -> Vec<u8> {
+        let saved = read_bytes(&self.path).ok().map(|bytes| decode(bytes).1);
+        let saved = saved.filter(|saved| !matches!(saved, Saved::Utf16 { .. }));
+        let [old, new] = [&*self.old, &self.new]
+            .map(|text| latin1(&saved.and_then(|saved| encode(text, saved)).unwrap_or_else(|| text.into())));
+        unified_diff(&old, &new, &latin1(name.as_bytes())).chars().map(|byte| byte as u8).collect()
+    }
+}
+
+fn unified_diff(old: &str, new: &str, name: &str) -> String {
+    // `patch` ends a name at its first blank, unless a tab ends it.
+    let name = format!("{name}{}", if name.contains(' ') { "\t" } else { "" });
+    similar::TextDiff::from_lines(old, new).unified_diff().header(&name, &name).to_string()
 }
 
 /// Replaces each file in one step, keeping its encoding and permissions. Since one fix may span several files, none

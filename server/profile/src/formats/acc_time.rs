@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::number::{self, Decimal};
+use super::number::{self, whole};
 use super::pattern;
 use crate::{Entry, Timing, Tool};
 
@@ -41,11 +41,6 @@ pub(super) fn read(lines: &[&str]) -> Vec<Entry> {
         merged.entry(key).and_modify(add).or_insert(entry);
     }
     merged.into_values().collect()
-}
-
-/// Every number here is whole, so any mark in it parts thousands.
-fn whole(text: &str) -> Option<u64> {
-    Decimal::Point.count(&text.replace('.', ""))
 }
 
 fn detail(Entry { figures, .. }: &mut Entry, calls: u64, line: &str) {

@@ -98,6 +98,11 @@ fn entry(name: &str, is_reduction: bool, samples: &[&Sample], decimal: Decimal) 
     entry
 }
 
+/// From `9.0`, which a spreadsheet saves as `9`.
+fn architecture(capability: &str) -> Option<u32> {
+    Some((capability.replace(',', ".").parse::<f64>().ok()? * 10.0).round() as u32).filter(|number| *number > 0)
+}
+
 struct Page {
     fields: Fields,
     titles: Vec<String>,
@@ -125,11 +130,8 @@ impl Page {
                 cell("Block Size").and_then(number::shape),
                 cell("Grid Size").and_then(number::shape),
             ),
-            architecture: cell("CC").and_then(|capability| capability.replace(['.', ','], "").parse().ok()),
-            launches: cell("Invocations")
-                .and_then(|count| count.replace(['.', ','], "").parse().ok())
-                .unwrap_or(1)
-                .max(1),
+            architecture: cell("CC").and_then(architecture),
+            launches: cell("Invocations").and_then(number::whole).unwrap_or(1).max(1),
             metric,
             unit: unit.into(),
             value: value.into(),

@@ -27,6 +27,11 @@ impl Decimal {
     }
 }
 
+/// A count, whose marks can only part thousands or lead a fraction of zeros.
+pub(super) fn whole(text: &str) -> Option<u64> {
+    Decimal::Point.count(&pattern!(r"[.,]00?$|\.").replace_all(text, ""))
+}
+
 /// Microseconds in a unit of time.
 pub(super) fn microseconds(unit: &str) -> Option<f64> {
     match unit.trim_end_matches("econd").trim_end_matches("ec") {

@@ -66,11 +66,11 @@ fn an_excerpt_takes_its_procedure_from_the_kernels_name() {
 }
 
 #[test]
-fn a_log_in_utf_16_is_read() {
-    for (mark, pair) in [("\u{ff}\u{fe}", [0, 1]), ("\u{fe}\u{ff}", [1, 0])] {
-        let wide: String = BEFORE.chars().flat_map(|letter| pair.map(|half| [letter, '\0'][half])).collect();
-        assert_eq!(times(&[mark, &wide].concat()), times(BEFORE));
+fn a_log_from_a_web_page_or_a_spreadsheet_is_the_same() {
+    for log in [BUILD, BEFORE, ACC_TIME] {
+        assert_eq!(read(&log.replace(' ', "\u{a0}")), read(log));
     }
+    assert_eq!(read(&SUMMARY.replace(r#""9.0","2""#, "9,2.0")), read(SUMMARY));
 }
 
 #[test]

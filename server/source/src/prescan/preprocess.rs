@@ -8,7 +8,7 @@ use super::{Lines, Scanner, text_range};
 use crate::limits::{INCLUDE_DEPTH, INCLUDED_BYTES, INCLUDES};
 use crate::map::Inclusion;
 use crate::mapped::View;
-use crate::scan::{digits_end, skip_blanks, string_end, strip_word, word_end};
+use crate::scan::{digits_end, skip_blanks, string_end, strip_word, with_line_feeds, word_end};
 use crate::{FileId, MissedInclude, ProblemKind};
 
 #[derive(Default)]
@@ -130,7 +130,7 @@ impl Scanner<'_> {
         inclusions.push(Inclusion { file, site: if inclusion == 0 { range } else { includer.site } });
         let index = inclusions.len() - 1;
         self.budget.open.push(file);
-        self.read_file(&text, index as u16);
+        self.read_file(&with_line_feeds(&text), index as u16);
         self.budget.open.pop();
     }
 
