@@ -1,6 +1,5 @@
 //! The command line: statuses, formats, workspaces and files as people save them.
 
-use std::os::unix::fs::symlink;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -101,37 +100,6 @@ fn a_fault_in_its_own_settings_stops_it_and_one_in_anothers_does_not() {
     project.write("fortwarp.toml", "launcher = 'true'\n");
     let run = project.run(&["check"]);
     assert_eq!((run.status, run.stderr.starts_with("error: fortwarp.toml: line 1: unknown key `launcher`")), (2, true));
-}
-
-#[test]
-fn files_give_the_same_findings_however_they_are_saved() {
-    let project = Project::new(&[("plain.f90", BROKEN), ("crlf.f90", &BROKEN.replace('\n', "\r\n"))]);
-    project.write("bom.f90", format!("\u{feff}{BROKEN}"));
-    project.write("latin.f90", b"program p ! caf\xe9\n  x = = 1\nend program");
-    project.write("UPPER.F90", BROKEN.to_uppercase());
-    let expected =
-        ["UPPER.F90", "bom.f90", "crlf.f90", "latin.f90", "plain.f90"].map(|name| format!("{name}:2 syntax-error"));
-    assert_eq!(project.findings(&[]), expected);
-}
-
-#[test]
-fn links_and_their_loops_count_each_file_once() {
-    let project = Project::new(&[("src/a.f90", BROKEN)]);
-    for (target, link) in
-        [("..", "src/up"), ("src", "again"), ("src/a.f90", "b.f90"), ("self.f90", "self.f90"), ("gone", "c.f90")]
-    {
-        symlink(target, project.root.join(link)).unwrap();
-    }
-    assert_eq!(project.findings(&[]), ["src/a.f90:2 syntax-error"]);
-}
-
-#[test]
-fn an_unreadable_file_does_not_stop_the_rest() {
-    let project = Project::new(&[("a.f90", BROKEN)]);
-    std::fs::File::create(project.root.join("huge.f90")).unwrap().set_len(1 << 30).unwrap();
-    assert_eq!(project.findings(&[]), ["a.f90:2 syntax-error"]);
-    assert_eq!(project.run(&["check"]).stderr, "warning: huge.f90 was skipped: it is larger than 256 MiB\n");
-    assert_eq!(project.run(&["check", "huge.f90"]).status, 2);
 }
 
 #[test]

@@ -61,9 +61,12 @@ impl<'a> Client<'a> {
 
     pub fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        let body = message.to_string();
-        let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        self.stdin.as_mut().unwrap().write_all(frame.as_bytes()).unwrap();
+        self.send_bytes(message.to_string().as_bytes());
+    }
+
+    pub fn send_bytes(&mut self, body: &[u8]) {
+        let header = format!("Content-Length: {}\r\n\r\n", body.len());
+        self.stdin.as_mut().unwrap().write_all(&[header.as_bytes(), body].concat()).unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {

@@ -3,8 +3,10 @@
 mod architecture;
 mod cli;
 mod client;
+mod conformance;
 mod differential;
 mod editors;
+mod escaping;
 mod fixes;
 mod fypp;
 mod history;
@@ -17,6 +19,7 @@ mod protocol;
 mod replay;
 mod residency;
 mod safety;
+mod saved;
 mod sizes;
 mod tuning;
 mod twins;

@@ -176,7 +176,7 @@ fn a_command_begins_its_progress_then_answers_then_reports() {
     let kinds: Vec<&str> =
         client.inbox.iter().filter_map(|message| message["params"]["value"]["kind"].as_str()).collect();
     assert_eq!(kinds, ["begin", "end"]);
-    client.next("workspace/codeLens/refresh");
+    assert_eq!(client.wait_for(|message| message["method"] == "workspace/codeLens/refresh").get("params"), None);
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 0);
 }
 

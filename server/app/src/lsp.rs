@@ -12,12 +12,14 @@ mod documents;
 mod folder;
 mod handlers;
 mod hover;
+mod input;
 mod jobs;
 mod kernels;
 mod lenses;
 mod loader;
 mod markup;
 mod navigation;
+mod output;
 mod preferences;
 mod profile;
 mod progress;
@@ -49,7 +51,7 @@ pub fn serve(options: Options) -> Result<bool> {
     let was_shut_down = runtime.block_on(transport::serve(options));
     // A thread is still waiting on stdin, and others may be analysing.
     runtime.shutdown_background();
-    Ok(was_shut_down)
+    Ok(was_shut_down?)
 }
 
 /// A request that panicked must not stop later ones.

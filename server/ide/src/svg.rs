@@ -2,7 +2,8 @@
 
 /// Source text stays text, and characters that XML forbids are dropped.
 pub fn escaped(text: &str) -> String {
-    let printable: String = text.chars().filter(|letter| !letter.is_control()).collect();
+    let is_allowed = |letter: &char| !letter.is_control() && !matches!(letter, '\u{fffe}' | '\u{ffff}');
+    let printable: String = text.replace('\t', " ").chars().filter(is_allowed).collect();
     printable.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 

@@ -59,13 +59,11 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
     config.rules.extend(unwanted.map(|rule| (rule.code.into(), Level::Off)));
 
     let mut report = Report::default();
-    let mut diff = String::new();
-    let mut is_complete = true;
+    let mut rewrites = Vec::new();
     for mut target in Target::open_all(&args.paths, flags, &config)? {
         if args.diff {
-            is_complete &= add_findings(&mut report, &mut target, args);
-            let (rewrites, _) = fix::fix_in_memory(&mut target, args);
-            diff.extend(rewrites.iter().map(|rewrite| rewrite.diff(&shown_path(&rewrite.path))));
+            add_findings(&mut report, &mut target, args);
+            rewrites.extend(fix::fix_in_memory(&mut target, args).0);
             continue;
         }
         if args.fix || args.unsafe_fixes {
@@ -73,39 +71,45 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
             save_all(&rewrites)?;
             note(format_args!("Applied {} in {}.", counted(fixes, "fix"), counted(rewrites.len(), "file")));
         }
-        is_complete &= add_findings(&mut report, &mut target, args);
+        add_findings(&mut report, &mut target, args);
         // Freeing every syntax tree takes a good part of the time that building them did.
         if args.paths.len() <= 1 {
             std::mem::forget(target);
         }
     }
 
+    let named = rewrites.iter().map(|rewrite| (rewrite, shown_path(&rewrite.path)));
     match flags.format {
-        Format::Text if args.diff => output::print(&diff)?,
-        Format::Text => output::print(&text::render(&report, output::has_colour()))?,
+        Format::Text if args.diff => {
+            output::print_patch(&named.flat_map(|(rewrite, name)| rewrite.patch(&name)).collect::<Vec<_>>())?
+        }
+        Format::Text => output::print_coloured(&text::render(&report, output::has_colour()))?,
         Format::Json => {
             let mut document = json!({"findings": report.findings, "summary": report.summary});
             if args.diff {
-                document["diff"] = diff.into();
+                document["diff"] = named.map(|(rewrite, name)| rewrite.diff(&name)).collect::<String>().into();
             }
             output::print_json(document)?;
         }
-        Format::Sarif => output::print(&format!("{:#}\n", sarif::render(&report)))?,
+        Format::Sarif => output::print_document(&sarif::render(&report))?,
         Format::Github => output::print(&github::render(&report))?,
     }
     Ok(match report.findings.iter().any(|finding| finding.severity > Severity::Hint) {
         true => Status::Faulty,
-        false if is_complete => Status::Done,
+        false if report.omissions.is_empty() => Status::Done,
         false => Status::CouldNotRun,
     })
 }
 
-/// Whether all that was asked for could be checked.
-fn add_findings(report: &mut Report, target: &mut Target, args: &Args) -> bool {
+fn add_findings(report: &mut Report, target: &mut Target, args: &Args) {
     let snapshot = target.workspace.snapshot();
     let files = target.files(&snapshot);
     let checked = check_files(&snapshot, &files);
     checked.failures.iter().for_each(|failure| note(format_args!("warning: {failure}")));
     report.add(&snapshot, &files, &checked.findings, |finding: &Finding| args.wants(finding.code));
-    !target.warn_of_unread(&snapshot) && checked.failures.is_empty()
+    let unread = target
+        .unread(&snapshot)
+        .map(|problem| format!("{} was skipped: {}", shown_path(&problem.path), problem.reason));
+    report.omissions.extend(unread.chain(checked.failures));
+    target.warn_of_unread(&snapshot);
 }

@@ -8,12 +8,46 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+/// Control characters come from the user's files, and must not steer the terminal.
 pub fn print(text: &str) -> Result<()> {
+    print_verbatim(inert(text, &[]).as_bytes())
+}
+
+/// For text with colours, whose parts have been through [`one_line`].
+pub fn print_coloured(text: &str) -> Result<()> {
+    print_verbatim(inert(text, &['\x1b']).as_bytes())
+}
+
+/// Exactly, unless a terminal shows it.
+pub fn print_patch(patch: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() { print(&String::from_utf8_lossy(patch)) } else { print_verbatim(patch) }
+}
+
+fn print_verbatim(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write the results"),
     }
+}
+
+/// Keeps line ends, tabs and the control characters that are `kept`.
+fn inert(text: &str, kept: &[char]) -> String {
+    let is_unsafe = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t') && !kept.contains(&letter);
+    text.split("\r\n").map(|line| line.replace(is_unsafe, "\u{fffd}")).collect::<Vec<_>>().join("\r\n")
+}
+
+pub fn one_line(text: &str) -> String {
+    text.replace(['\t', '\n'], " ").replace(char::is_control, "\u{fffd}")
+}
+
+pub fn print_document(document: &impl Serialize) -> Result<()> {
+    let mut text = serde_json::to_string_pretty(document)? + "\n";
+    // JSON need not escape these, but some terminals obey them.
+    while let Some(control) = text.chars().find(|letter| ('\u{7f}'..='\u{9f}').contains(letter)) {
+        text = text.replace(control, &format!("\\u{:04x}", u32::from(control)));
+    }
+    print_verbatim(text.as_bytes())
 }
 
 /// Prints the fields of `body` as one JSON document, behind its `version`.
@@ -24,12 +58,12 @@ pub fn print_json(body: impl Serialize) -> Result<()> {
         #[serde(flatten)]
         body: T,
     }
-    print(&(serde_json::to_string_pretty(&Document { version: 1, body })? + "\n"))
+    print_document(&Document { version: 1, body })
 }
 
 /// A line on stderr.
 pub fn note(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", inert(&line.to_string(), &[]));
 }
 
 pub fn has_colour() -> bool {
@@ -37,11 +71,19 @@ pub fn has_colour() -> bool {
     !is_set("NO_COLOR") && (is_set("CLICOLOR_FORCE") || io::stdout().is_terminal())
 }
 
-/// Relative to the current folder when under it.
-pub fn shown_path(path: &Path) -> String {
+pub fn current_folder() -> Option<&'static Path> {
     static CURRENT: LazyLock<Option<PathBuf>> = LazyLock::new(|| Path::new(".").canonicalize().ok());
-    let relative = CURRENT.as_ref().and_then(|current| path.strip_prefix(current).ok());
-    relative.filter(|relative| relative.file_name().is_some()).unwrap_or(path).to_string_lossy().into_owned()
+    CURRENT.as_deref()
+}
+
+/// Relative to the current folder when under it.
+pub fn relative_path(path: &Path) -> &Path {
+    let relative = current_folder().and_then(|current| path.strip_prefix(current).ok());
+    relative.filter(|relative| relative.file_name().is_some()).unwrap_or(path)
+}
+
+pub fn shown_path(path: &Path) -> String {
+    relative_path(path).to_string_lossy().into_owned()
 }
 
 /// `1 file`, `2 files`.

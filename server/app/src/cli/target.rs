@@ -81,7 +81,12 @@ impl Target {
                 note(format_args!("warning: the profile {} is not used: {reason}", shown_path(&log.path)));
             }
         }
-        snapshot.problems().iter().any(|problem| self.covers(&problem.path))
+        self.unread(snapshot).next().is_some()
+    }
+
+    /// The sources that were asked about and could not be read.
+    pub fn unread<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a FileProblem> {
+        snapshot.problems().iter().filter(|problem| self.covers(&problem.path))
     }
 }
 

@@ -8,7 +8,13 @@ use super::{commands, structure};
 #[derive(Clone, Copy, Debug)]
 pub struct Abilities {
     pub encoding: Encoding,
+    /// In hover.
     pub markdown: bool,
+    pub completion_markdown: bool,
+    pub signature_markdown: bool,
+    /// It takes kinds of completion beyond the first eighteen.
+    pub completion_kinds: bool,
+    pub prepares_rename: bool,
     pub progress: bool,
     pub show_document: bool,
     /// It takes `fortwarp/report`, and opens reports in its own way.
@@ -22,7 +28,8 @@ pub struct Abilities {
 
 impl Abilities {
     pub fn of(params: &InitializeParams) -> Self {
-        let all = serde_json::to_value(&params.capabilities).unwrap_or_default();
+        // `transport` has put them all there.
+        let all = params.capabilities.experimental.clone().unwrap_or_default();
         let has = |pointer: &str| all.pointer(pointer).is_some_and(|value| value == true);
         let list = |pointer: &str| all.pointer(pointer).and_then(|value| value.as_array()).into_iter().flatten();
         let offered = list("/general/positionEncodings").find_map(|name| {
@@ -32,9 +39,18 @@ impl Abilities {
         });
         // lsp-mode 8 offers no encoding, and counts code points.
         let is_emacs = params.client_info.as_ref().is_some_and(|client| client.name == "emacs");
+        let is_markdown = |pointer: &str| {
+            list(pointer)
+                .find(|format| *format == "markdown" || *format == "plaintext")
+                .is_some_and(|format| format == "markdown")
+        };
         Self {
             encoding: offered.unwrap_or(if is_emacs { Encoding::Utf32 } else { Encoding::Utf16 }),
-            markdown: list("/textDocument/hover/contentFormat").next().is_some_and(|format| format == "markdown"),
+            markdown: is_markdown("/textDocument/hover/contentFormat"),
+            completion_markdown: is_markdown("/textDocument/completion/completionItem/documentationFormat"),
+            signature_markdown: is_markdown("/textDocument/signatureHelp/signatureInformation/documentationFormat"),
+            completion_kinds: all.pointer("/textDocument/completion/completionItemKind/valueSet").is_some(),
+            prepares_rename: has("/textDocument/rename/prepareSupport"),
             progress: has("/window/workDoneProgress"),
             show_document: has("/window/showDocument/support"),
             reports: has("/experimental/fortwarpReports"),
@@ -81,11 +97,11 @@ pub fn offered(abilities: Abilities, general: bool) -> ServerCapabilities {
         selection_range_provider: Some(true.into()),
         semantic_tokens_provider: Some(tokens.into()),
         call_hierarchy_provider: Some(true.into()),
-        ..if general { offered_by_fortls_too() } else { ServerCapabilities::default() }
+        ..if general { offered_by_fortls_too(abilities) } else { ServerCapabilities::default() }
     }
 }
 
-fn offered_by_fortls_too() -> ServerCapabilities {
+fn offered_by_fortls_too(abilities: Abilities) -> ServerCapabilities {
     let triggers = |marks: &[&str]| Some(marks.iter().map(|mark| mark.to_string()).collect());
     let rename = RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() };
     ServerCapabilities {
@@ -101,7 +117,7 @@ fn offered_by_fortls_too() -> ServerCapabilities {
         document_highlight_provider: Some(OneOf::Left(true)),
         document_symbol_provider: Some(OneOf::Left(true)),
         workspace_symbol_provider: Some(OneOf::Left(true)),
-        rename_provider: Some(OneOf::Right(rename)),
+        rename_provider: Some(if abilities.prepares_rename { OneOf::Right(rename) } else { OneOf::Left(true) }),
         ..Default::default()
     }
 }

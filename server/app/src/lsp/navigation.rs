@@ -64,13 +64,14 @@ pub fn completion(view: &View, at: Position) -> Option<CompletionResponse> {
             Kind::Generic => CompletionItemKind::INTERFACE,
             Kind::Type => CompletionItemKind::CLASS,
             Kind::Variable | Kind::Dummy => CompletionItemKind::VARIABLE,
-            Kind::Constant => CompletionItemKind::CONSTANT,
+            Kind::Constant if view.session.abilities.completion_kinds => CompletionItemKind::CONSTANT,
+            Kind::Constant => CompletionItemKind::VALUE,
             Kind::Component => CompletionItemKind::FIELD,
             Kind::Binding => CompletionItemKind::METHOD,
             Kind::Keyword | Kind::Label => CompletionItemKind::KEYWORD,
         }),
         detail: completion.detail,
-        documentation: documentation(view, completion.documentation),
+        documentation: documentation(completion.documentation, view.session.abilities.completion_markdown),
         sort_text: Some(format!("{rank:04}")),
         ..CompletionItem::default()
     };
@@ -80,13 +81,14 @@ pub fn completion(view: &View, at: Position) -> Option<CompletionResponse> {
     )
 }
 
-fn documentation(view: &View, text: String) -> Option<Documentation> {
-    let content = |text| markup::content(&[Block::Prose(text)], view.session.abilities.markdown);
+fn documentation(text: String, markdown: bool) -> Option<Documentation> {
+    let content = |text| markup::content(&[Block::Prose(text)], markdown);
     Some(text).filter(|text| !text.is_empty()).map(content).map(Documentation::MarkupContent)
 }
 
 pub fn signature_help(view: &View, at: Position) -> Option<SignatureHelp> {
     let help = ide::signature_help(&view.snapshot, view.file, view.offset(at))?;
+    let markdown = view.session.abilities.signature_markdown;
     // A position past the last dummy marks none.
     let active = |signature: &ide::Signature| signature.active.unwrap_or(signature.dummies.len()) as u32;
     let information = |signature: &ide::Signature| {
@@ -98,12 +100,12 @@ pub fn signature_help(view: &View, at: Position) -> Option<SignatureHelp> {
                 true => ParameterLabel::LabelOffsets(offsets),
                 false => ParameterLabel::Simple(name.clone()),
             };
-            ParameterInformation { label, documentation: documentation(view, about.clone()) }
+            ParameterInformation { label, documentation: documentation(about.clone(), markdown) }
         });
         let names: Vec<&str> = signature.dummies.iter().map(|(name, _)| name.as_str()).collect();
         SignatureInformation {
             label: format!("{}({})", signature.name, names.join(", ")),
-            documentation: documentation(view, signature.documentation.clone()),
+            documentation: documentation(signature.documentation.clone(), markdown),
             parameters: Some(parameters.collect()),
             active_parameter: Some(active(signature)),
         }

@@ -17,6 +17,7 @@ use super::capabilities::Abilities;
 use super::jobs::Jobs;
 use super::kernels::Kernels;
 use super::loader::{Change, Loader};
+use super::markup::unlinked;
 use super::preferences::Preferences;
 use super::world::{View, World};
 
@@ -156,5 +157,9 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 
 /// An error whose message is meant for the user.
 pub fn failure(message: impl std::fmt::Display) -> Error {
-    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: format!("{message:#}").into(), data: None }
+    Error {
+        code: ErrorCode::ServerError(REQUEST_FAILED),
+        message: unlinked(&format!("{message:#}")).into(),
+        data: None,
+    }
 }

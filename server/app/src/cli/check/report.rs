@@ -16,6 +16,8 @@ use crate::cli::output::shown_path;
 pub struct Report {
     pub findings: Vec<Reported>,
     pub summary: Summary,
+    /// What was asked for and could not be checked, in words.
+    pub omissions: Vec<String>,
     /// Paths on the command line may overlap.
     covered: BTreeSet<PathBuf>,
 }

@@ -1,16 +1,22 @@
 //! Findings as SARIF 2.1.0.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use fortwarp_ide::{RULES, Rule, Severity};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::report::{OfferedFix, Place, Report, Reported};
+use crate::cli::output::{current_folder, relative_path};
 
+/// Stands for the current folder, by the name that most viewers know.
+const BASE: &str = "%SRCROOT%";
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> Value {
+    let notification = |omission: &String| json!({"level": "error", "message": message(omission)});
+    let base = current_folder().map_or(json!({}), |folder| json!({"uri": uri(&folder.join(""))}));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -20,14 +26,20 @@ pub fn render(report: &Report) -> Value {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": RULES.iter().copied().map(descriptor).collect::<Vec<_>>(),
             }},
+            "invocations": [{
+                "executionSuccessful": report.omissions.is_empty(),
+                "toolExecutionNotifications": report.omissions.iter().map(notification).collect::<Value>(),
+            }],
+            "originalUriBaseIds": {BASE: base},
             "columnKind": "unicodeCodePoints",
+            "newlineSequences": ["\r\n", "\n", "\r"],
             "results": report.findings.iter().map(result).collect::<Vec<_>>(),
         }],
     })
 }
 
 fn descriptor(rule: &Rule) -> Value {
-    let page = message(&rule.page())["text"].take();
+    let page = without_placeholders(&rule.page());
     json!({
         "id": rule.code,
         "shortDescription": message(&rule.summary()),
@@ -64,7 +76,9 @@ fn result(finding: &Reported) -> Value {
 }
 
 fn fix(fix: &OfferedFix) -> Value {
-    let changes = fix.edits.chunk_by(|a, b| a.place.file == b.place.file).map(|edits| {
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    fix.edits.iter().for_each(|edit| by_file.entry(&edit.place.file).or_default().push(edit));
+    let changes = by_file.values().map(|edits| {
         let replacements = edits
             .iter()
             .map(|edit| json!({"deletedRegion": region(&edit.place), "insertedContent": {"text": edit.new_text}}));
@@ -77,9 +91,14 @@ fn level(severity: Severity) -> &'static str {
     if severity == Severity::Hint { "note" } else { severity.name() }
 }
 
-/// Braces would start a placeholder.
+/// `[a](1)` would be a link.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+    let text = without_placeholders(text);
+    json!({"text": if text.contains("](") { text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]") } else { text }})
+}
+
+fn without_placeholders(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 fn physical_location(place: &Place) -> Value {
@@ -87,8 +106,15 @@ fn physical_location(place: &Place) -> Value {
 }
 
 fn artifact(place: &Place) -> Value {
-    let scheme = if Path::new(&place.file).is_absolute() { "file://" } else { "" };
-    json!({"uri": format!("{scheme}{}", utf8_percent_encode(&place.file, ESCAPED_IN_PATHS))})
+    match relative_path(place.text.path()) {
+        path if path.is_absolute() => json!({"uri": uri(path)}),
+        path => json!({"uri": uri(path), "uriBaseId": BASE}),
+    }
+}
+
+fn uri(path: &Path) -> String {
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED_IN_PATHS))
 }
 
 fn region(place: &Place) -> Value {

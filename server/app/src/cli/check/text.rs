@@ -5,7 +5,7 @@ use fortwarp_ide::Severity;
 use fortwarp_source::TextRange;
 
 use super::report::{Place, Report, Reported};
-use crate::cli::output::counted;
+use crate::cli::output::{counted, one_line};
 
 /// A place with its label; the finding's own place has none.
 type Mark<'a> = (&'a Place, Option<&'a str>);
@@ -36,11 +36,13 @@ fn group(finding: &Reported) -> Group<'_> {
             (0, false) => " (--unsafe-fixes)",
             _ => "",
         };
-        Level::HELP.message(format!("{}{flag}", fix.title))
+        Level::HELP.message(one_line(&fix.title) + flag)
     });
-    Group::with_title(level.primary_title(&finding.message).id(finding.code))
-        .elements(by_file.iter().map(|marks| snippet(marks)))
-        .elements(fixes)
+    Group::with_title(
+        level.primary_title(finding.message.lines().map(one_line).collect::<Vec<_>>().join("\n")).id(finding.code),
+    )
+    .elements(by_file.iter().map(|marks| snippet(marks)))
+    .elements(fixes)
 }
 
 /// Only the first line of each mark is underlined, so that a long construct does not fill the screen.
@@ -53,9 +55,9 @@ fn snippet<'a>(marks: &[Mark<'a>]) -> Snippet<'a, Annotation<'a>> {
         let line = text.line_range(place.line - 1);
         let range = place.range.intersect(line).unwrap_or(TextRange::empty(line.end())) - shown.start();
         let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-        kind.span(range.into()).label(label)
+        kind.span(range.into()).label(label.map(one_line))
     });
-    Snippet::source(text.slice(shown)).path(file.as_str()).line_start(first as usize + 1).annotations(annotations)
+    Snippet::source(text.slice(shown)).path(one_line(file)).line_start(first as usize + 1).annotations(annotations)
 }
 
 fn summary(report: &Report) -> String {

@@ -5,7 +5,7 @@ use fortwarp_ide::kernels::Rows;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::lsp::jobs;
-use crate::lsp::markup::escaped;
+use crate::lsp::markup::{escaped, escaped_cell};
 use crate::measure::Report;
 
 const NOT_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -25,8 +25,7 @@ pub fn list(rows: &Rows) -> String {
 
 /// The first row is the heading. Cells are padded, as most editors show the table as it is written.
 pub fn table(rows: &Rows) -> String {
-    let cells =
-        |row: &Vec<String>| row.iter().map(|cell| escaped(&cell.replace('\n', " ")).replace('|', "\\|")).collect();
+    let cells = |row: &Vec<String>| row.iter().map(|cell| escaped_cell(cell)).collect();
     let mut rows: Vec<Vec<String>> = rows.0.iter().map(cells).collect();
     let width =
         |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).fold(3, usize::max);
