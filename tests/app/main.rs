@@ -10,6 +10,7 @@ mod escaping;
 mod fixes;
 mod fypp;
 mod history;
+mod limits;
 mod measure;
 mod mock_gpu;
 mod navigation;

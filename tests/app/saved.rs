@@ -113,8 +113,19 @@ fn settings_and_logs_are_read_however_they_are_saved() {
         }
         let project = Project::new(&[]);
         project.write("é b.txt", save(&log));
-        assert_eq!(project.json(&["profile", "é b.txt", "--gpu", "a100"])["kernels"][0]["calls"], 2000, "{way}");
+        assert_eq!(
+            project.json(&["profile", "é b.txt", "--gpu", "a100", "--root", "."])["kernels"][0]["calls"],
+            2000,
+            "{way}"
+        );
     }
+}
+
+#[test]
+fn a_pasted_blank_or_dash_is_named() {
+    let project = Project::new(&[("a.f90", "real\u{a0}x\n\u{a0} x = 1\nx = 2 \u{2212} 1\n!$acc wait\u{a0}(1)\nend\n")]);
+    let report = project.run(&["check"]).stdout;
+    assert_eq!((report.matches("(U+00A0)").count(), report.matches("(U+2212)").count()), (3, 1), "{report}");
 }
 
 #[test]

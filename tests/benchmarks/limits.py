@@ -34,15 +34,25 @@ PAST_A_LIMIT = {
     "deep constructs": {"a.f90": kernel("if (n > 0) then\n" * 50_000 + "end if\n" * 50_000)},
     "deep regions": {"a.f90": unit("!$acc data copy(a)\n" * 20_000 + "!$acc end data\n" * 20_000)},
     "deep brackets": {"a.f90": unit("x = " + "(" * 100_000 + "1" + ")" * 100_000 + "\n")},
+    "many faulty lines": {"a.f90": unit("x = = (\n" * 100_000)},
+    "a long clause": {"a.f90": unit("!$acc enter data copyin(a" + chain(20_000, ", x{this}") + ")\n")},
+    "many faulty directives": {"a.f90": unit("!$acc updat self(a)\n" * 20_000)},
+    "a huge file": {"a.f90": "x = 1\n" * 40_000_000},
+    "a long statement": {"a.f90": unit("x = 1" + " + 1" * 2_000_000 + "\n")},
+    "many missing includes": {"a.f90": unit(chain(60_000, "include '{this}.inc'\n"))},
+    "types that double": {
+        "a.f90": "type t0\nreal r\nend type\n"
+        + chain(60, "type t{next}\ntype(t{this}) l, r\nend type\n")
+        + "type(t60) x, y\n!$acc kernels\nx = y\n!$acc end kernels\nend\n"
+    },
     "a long sum": {"a.f90": kernel("a(i) = 1" + " + 1" * 200_000 + "\n")},
 }
 
 WITHIN_THE_LIMITS = {
     "deep conditionals": {"a.F90": "#if 1\n" * 100_000 + "end\n" + "#endif\n" * 100_000},
+    "a clause at the limit": {"a.f90": unit("!$acc enter data copyin(a" + chain(8000, ", x{this}") + ")\n")},
     "many continuations": {"a.f90": unit("data x / 1 &\n" + ", 1 &\n" * 100_000 + "/\n", "real x(100001)\n")},
-    "many faulty lines": {"a.f90": unit("x = = (\n" * 100_000)},
     "bytes that are no Fortran": {"a.f90": "".join(chr(n * n % 251 + 1) for n in range(1_000_000))},
-    "a long clause": {"a.f90": unit("!$acc enter data copyin(a" + chain(20_000, ", x{this}") + ")\n")},
     "a long kernel": {"a.f90": kernel(chain(10_000, "a(i + {this} * n) = a(i + {next} * n)\n"))},
     "a deep kernel": {"a.f90": kernel(chain(100, "do j{this} = 1, n\n") + "a(i) = 1\n" + "end do\n" * 100)},
     "calls that double": {

@@ -63,6 +63,9 @@ impl Rule {
     }
 }
 
+/// Of one rule in one source. More would be of no use, and each takes time and memory.
+const MOST_FINDINGS: usize = 1000;
+
 /// One rule at work on one source. A rule reports what lies in that source and the files that it includes; what it
 /// needs of the whole workspace, it keeps in [`Snapshot::cached`].
 pub struct Check<'a> {
@@ -109,34 +112,48 @@ impl<'a> Check<'a> {
     /// Reports on text that the parser never sees, such as a comment.
     pub fn report_text(&mut self, range: FileRange, message: impl Into<String>) -> Report<'_> {
         let Rule { code, severity, .. } = *self.rule;
-        let index = self.findings.len();
+        let message = match self.findings.len() {
+            ..MOST_FINDINGS => message.into(),
+            _ => format!("this file has over {MOST_FINDINGS} findings of this rule, and the rest are not shown"),
+        };
         let (related, fixes) = Default::default();
-        self.findings.push(Finding { code, severity, range, symbol: None, message: message.into(), related, fixes });
-        Report { snapshot: self.snapshot, finding: &mut self.findings[index] }
+        let finding = Finding { code, severity, range, symbol: None, message, related, fixes };
+        if self.findings.len() <= MOST_FINDINGS {
+            self.findings.push(finding);
+        }
+        let is_shown = self.findings.len() <= MOST_FINDINGS;
+        Report { snapshot: self.snapshot, finding: self.findings.last_mut().filter(|_| is_shown) }
     }
 }
 
 /// A finding that has been reported, and can be added to.
 pub struct Report<'a> {
     snapshot: &'a Snapshot,
-    finding: &'a mut Finding,
+    /// `None` past [`MOST_FINDINGS`].
+    finding: Option<&'a mut Finding>,
 }
 
 impl<'a> Report<'a> {
-    pub fn symbol(&mut self, name: impl AsRef<str>) -> &mut Self {
-        self.finding.symbol = Some(name.as_ref().to_lowercase());
+    fn with(&mut self, change: impl FnOnce(&mut Finding, &'a Snapshot)) -> &mut Self {
+        if let Some(finding) = &mut self.finding {
+            change(finding, self.snapshot);
+        }
         self
+    }
+
+    pub fn symbol(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.with(|finding, _| finding.symbol = Some(name.as_ref().to_lowercase()))
     }
 
     /// Departs from the rule's own level, for a case that is more or less grave.
     pub fn severity(&mut self, severity: Severity) -> &mut Self {
-        self.finding.severity = severity;
-        self
+        self.with(|finding, _| finding.severity = severity)
     }
 
     pub fn related(&mut self, span: Span, message: impl Into<String>) -> &mut Self {
-        self.finding.related.push(Related { range: self.snapshot.file_range(span), message: message.into() });
-        self
+        self.with(|finding, snapshot| {
+            finding.related.push(Related { range: snapshot.file_range(span), message: message.into() })
+        })
     }
 
     /// Offers a fix that keeps the meaning of every correct program, unless `write` cannot make it.
@@ -145,7 +162,9 @@ impl<'a> Report<'a> {
         title: impl Into<String>,
         write: impl FnOnce(&mut Writer<'a>) -> Option<()>,
     ) -> &mut Self {
-        self.fix(Writer::edits(self.snapshot, write).map(|edits| Fix::safe(title, edits)))
+        self.with(|finding, snapshot| {
+            finding.fixes.extend(Writer::edits(snapshot, write).map(|edits| Fix::safe(title, edits)))
+        })
     }
 
     /// Offers a fix that the user should read first, unless `write` cannot make it.
@@ -154,11 +173,12 @@ impl<'a> Report<'a> {
         title: impl Into<String>,
         write: impl FnOnce(&mut Writer<'a>) -> Option<()>,
     ) -> &mut Self {
-        self.fix(Writer::edits(self.snapshot, write).map(|edits| Fix::needs_review(title, edits)))
+        self.with(|finding, snapshot| {
+            finding.fixes.extend(Writer::edits(snapshot, write).map(|edits| Fix::needs_review(title, edits)))
+        })
     }
 
     pub fn fix(&mut self, fix: Option<Fix>) -> &mut Self {
-        self.finding.fixes.extend(fix);
-        self
+        self.with(|finding, _| finding.fixes.extend(fix))
     }
 }

@@ -158,6 +158,8 @@ struct Extractor<'a> {
     bindings: FxHashMap<SymbolId, Binding>,
     objects: Vec<Object>,
     leaves: FxHashMap<(Root, Vec<SymbolId>), VariableId>,
+    /// Of the structures that were copied or initialised, at any depth.
+    members_visited: usize,
     shapes: FxHashMap<(Root, Vec<SymbolId>), Vec<Dimension>>,
     /// The scalars that data clauses make shared.
     mapped: Vec<SymbolId>,
@@ -224,6 +226,7 @@ impl<'a> Extractor<'a> {
             bindings: FxHashMap::default(),
             objects: Vec::new(),
             leaves: FxHashMap::default(),
+            members_visited: 0,
             shapes: FxHashMap::default(),
             mapped: Vec::new(),
             loops: Vec::new(),
@@ -291,7 +294,8 @@ impl<'a> Extractor<'a> {
         self.has_failed = true;
         if self.tentative == 0 {
             let refusal = Refusal { span, reason: reason.into() };
-            if !self.kernel.refusals.contains(&refusal) {
+            // Repeats lie close together, and searching all would be quadratic.
+            if !self.kernel.refusals.iter().rev().take(64).any(|earlier| *earlier == refusal) {
                 self.kernel.refusals.push(refusal);
             }
             self.emit(StatementKind::Unknown);

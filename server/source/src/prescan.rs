@@ -11,7 +11,7 @@ use text_size::{TextRange, TextSize};
 use crate::blanks::Squeezed;
 use crate::cpp::{Conditionals, Macros};
 use crate::form::{Fields, NARROW, WIDE, detect_columns, detect_form, is_fixed_comment};
-use crate::limits::{FILE_BYTES, MACRO_DEPTH};
+use crate::limits::{DIRECTIVE_BYTES, FILE_BYTES, MACRO_DEPTH, STATEMENT_BYTES};
 use crate::map::Inclusion;
 use crate::mapped::{Mapped, Segment, View};
 use crate::records::respell_fields;
@@ -35,6 +35,7 @@ pub fn cook(file: FileId, file_name: &str, text: &str, options: &Options, includ
         line_number: 0,
         in_c_comment: false,
         budget: preprocess::IncludeBudget::default(),
+        has_overlong_line: false,
     };
     scanner.cooked.map.inclusions = vec![Inclusion { file, site: TextRange::default() }];
     if text.len() > FILE_BYTES {
@@ -81,6 +82,7 @@ struct Scanner<'a> {
     line_number: u32,
     in_c_comment: bool,
     budget: preprocess::IncludeBudget,
+    has_overlong_line: bool,
 }
 
 /// A place in the file being read.
@@ -219,7 +221,19 @@ impl Scanner<'_> {
     }
 
     fn is_overgrown(&self) -> bool {
-        self.macros.overflow.is_some() || self.budget.is_overdrawn
+        self.macros.overflow.is_some() || self.budget.is_overdrawn || self.has_overlong_line
+    }
+
+    /// Notes the first statement or directive that is longer than its limit.
+    fn limit_length(&mut self, joined: View, start: usize, length: usize, is_directive: bool) {
+        let (what, limit) = if is_directive { ("directive", DIRECTIVE_BYTES) } else { ("statement", STATEMENT_BYTES) };
+        if length > limit && !self.is_overgrown() {
+            self.has_overlong_line = true;
+            let origin = joined.origin(start..joined.text.ceil_char_boundary(start + 1));
+            let message =
+                format!("this file is not analysed: this {what} is longer than {} KiB; split it", limit >> 10);
+            self.report(ProblemKind::LimitPassed, origin.inclusion, origin.source, message);
+        }
     }
 
     fn flush(&mut self) {

@@ -107,6 +107,9 @@ impl Nester {
             return self.stack.push(Frame { open, header, after_contains: false });
         }
         self.unnested += 1;
+        if self.unnested > 1 {
+            return;
+        }
         self.complain(
             header,
             format!("constructs nest over {MAX_NESTING} deep here, and deeper ones are not analysed"),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use fortwarp_sema::SourceFile;
 use fortwarp_source::{Cooked, FileId, Generated, Includes, Models, cook};
 use fortwarp_syntax::ast;
+use rustc_hash::FxHashMap;
 
 use crate::files::Files;
 use crate::includes::IncludeSearch;
@@ -76,7 +77,8 @@ impl Loader<'_> {
             return Loaded { text: None, lookups: Vec::new(), outcome: Err(reason) };
         };
         let file = self.files.ids.intern(path);
-        let includes = RecordingIncludes { loader: self, source: &text, lookups: RefCell::default() };
+        let (lookups, places, found_texts) = Default::default();
+        let includes = RecordingIncludes { loader: self, source: &text, lookups, places, found_texts };
         let parsed = catch_panic(|| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let (fypp, generated) = self.expand(file, &text, &includes);
@@ -139,6 +141,9 @@ struct RecordingIncludes<'a> {
     loader: &'a Loader<'a>,
     source: &'a Arc<TextFile>,
     lookups: RefCell<Vec<Lookup>>,
+    /// In `lookups`, by includer and name.
+    places: RefCell<FxHashMap<(FileId, String), usize>>,
+    found_texts: RefCell<FxHashMap<FileId, Arc<TextFile>>>,
 }
 
 impl Includes for RecordingIncludes<'_> {
@@ -150,14 +155,15 @@ impl Includes for RecordingIncludes<'_> {
 impl RecordingIncludes<'_> {
     fn find_file(&self, name: &str, from: FileId) -> Option<(FileId, Arc<TextFile>)> {
         let Loader { files, search, .. } = self.loader;
-        let mut lookups = self.lookups.borrow_mut();
-        let mut included = lookups.iter().filter_map(|lookup| lookup.found.as_ref());
-        let includer = included.find(|(file, _)| *file == from).map_or(self.source, |(_, text)| text).clone();
-        let earlier = lookups.iter().find(|lookup| lookup.name == name && Arc::ptr_eq(&lookup.includer, &includer));
-        earlier.map(|lookup| lookup.found.clone()).unwrap_or_else(|| {
+        let (mut lookups, mut places) = (self.lookups.borrow_mut(), self.places.borrow_mut());
+        let place = *places.entry((from, name.into())).or_insert_with(|| {
+            let mut found_texts = self.found_texts.borrow_mut();
+            let includer = found_texts.get(&from).unwrap_or(self.source).clone();
             let found = search.find(files, name, includer.path()).map(|text| (files.ids.intern(text.path()), text));
-            lookups.push(Lookup { name: name.into(), includer, found: found.clone() });
-            found
-        })
+            found_texts.extend(found.clone());
+            lookups.push(Lookup { name: name.into(), includer, found });
+            lookups.len() - 1
+        });
+        lookups[place].found.clone()
     }
 }

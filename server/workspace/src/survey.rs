@@ -1,5 +1,6 @@
 //! What a glance at a file's text tells before it is parsed.
 
+use fortwarp_source::limits::FILE_BYTES;
 use fortwarp_source::scan::{strip_word, word_end};
 use fortwarp_source::{Models, models_mentioned};
 use smol_str::SmolStr;
@@ -17,6 +18,9 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub(crate) fn of(file: &TextFile) -> Self {
+        if file.text().len() > FILE_BYTES {
+            return Self::default();
+        }
         let models = models_mentioned(file.text());
         Self {
             models: Models { cuda: models.cuda || has_suffix(file.path(), &["cuf"]), ..models },

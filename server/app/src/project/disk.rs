@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use dashmap::DashMap;
-use fortwarp_workspace::{Disk, FyppRequest};
+use fortwarp_source::limits::INCLUDED_BYTES;
+use fortwarp_workspace::{Config, Disk, FyppRequest};
 
 use super::encoding::decode;
 
@@ -43,7 +44,10 @@ impl Disk for RealDisk {
     fn read(&self, path: &Path) -> io::Result<Arc<str>> {
         // Stamped first, so that a write during the read shows as a change.
         self.stamps.insert(path.into(), stamp(path));
-        Ok(decode(read_bytes(path)?).0.into())
+        // The prescanner needs no more to see that Fortran passes its limits.
+        let is_header = path.extension().is_some_and(|suffix| suffix == "inc" || suffix == "h");
+        let is_fortran = is_header || Config::default().has_source_suffix(path);
+        Ok(decode(read_start(path, if is_fortran { 2 * INCLUDED_BYTES as u64 + 4 } else { MOST_BYTES })?).0.into())
     }
 
     fn run_fypp(&self, request: &FyppRequest) -> Result<String, String> {
@@ -52,6 +56,10 @@ impl Disk for RealDisk {
 }
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    read_start(path, MOST_BYTES)
+}
+
+fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
@@ -63,7 +71,7 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     if metadata.len() > MOST_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    let mut bytes = Vec::with_capacity(metadata.len().min(length) as usize);
+    File::open(path)?.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -115,12 +115,23 @@ impl<'a> Extractor<'a> {
         self.initialize(&target, &components.iter().map(|(component, _)| *component).collect::<Vec<_>>());
     }
 
+    /// None past the limit, since types within types multiply.
+    fn visit_members(&mut self, members: Vec<SymbolId>) -> Vec<SymbolId> {
+        const MOST: usize = 10_000;
+        self.members_visited += members.len();
+        if self.members_visited <= MOST {
+            return members;
+        }
+        self.refuse(self.span, format!("it copies or initialises over {MOST} members of structures"));
+        Vec::new()
+    }
+
     /// Gives the members of a structure their default values, except those in `given`.
     pub(super) fn initialize(&mut self, target: &View, given: &[SymbolId]) {
         let (program, Type::Derived(derived)) = (self.program, self.type_of(target)) else { return };
         let is_inline =
             |component: &SymbolId| !program.symbol(*component).has(Attributes::ALLOCATABLE | Attributes::POINTER);
-        for component in program.components(derived).into_iter().filter(is_inline) {
+        for component in self.visit_members(program.components(derived)).into_iter().filter(is_inline) {
             let declared = program.declared(component);
             let has_default = declared.initial.is_some() || matches!(declared.ty, Type::Derived(_));
             if !has_default
@@ -173,7 +184,7 @@ impl<'a> Extractor<'a> {
             let value = self.fetch(&source, None);
             return self.store(&target, None, value);
         };
-        for component in self.program.components(derived) {
+        for component in self.visit_members(self.program.components(derived)) {
             if self.program.symbol(component).has(Attributes::ALLOCATABLE | Attributes::POINTER)
                 || target.members.contains(&component)
             {

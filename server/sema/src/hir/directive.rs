@@ -135,3 +135,8 @@ impl Clause {
         matches!(&*self.name, "copy" | "copyin" | "copyout" | "create" | "present" | "no_create" | "map")
     }
 }
+
+impl Region {
+    /// Regions in one statement list may nest this deeply; further directives stand alone.
+    pub const MAX_NESTING: usize = 64;
+}

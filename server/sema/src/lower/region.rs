@@ -7,9 +7,6 @@ use super::Resolver;
 use super::directive::{model_of, name_of};
 use crate::hir::{Association, Directive, Model, Region, Statement, StatementKind};
 
-/// Regions in one statement list may nest this deeply; further directives stand alone.
-const MAX_NESTING: usize = 64;
-
 /// The statements still to be read, and the regions that are open around them.
 struct Cursor<'s> {
     rest: &'s [ast::Statement],
@@ -74,7 +71,7 @@ impl Resolver<'_> {
         let mut directive = self.directive(syntax);
         let mut span = directive.span;
         let association = directive.association();
-        if association == Association::Standalone || cursor.open.len() >= MAX_NESTING {
+        if association == Association::Standalone || cursor.open.len() >= Region::MAX_NESTING {
             return Statement { kind: StatementKind::Directive(Box::new(directive)), label: None, span };
         }
         cursor.open.push((directive.model, directive.name.clone()));

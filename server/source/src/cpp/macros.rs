@@ -206,6 +206,7 @@ fn split_arguments(bytes: &[u8], at: usize, definition: &Macro, arguments: &mut 
 
 fn parts(body: &str, parameters: &[&str]) -> Vec<Part> {
     let bytes = body.as_bytes();
+    let positions: FxHashMap<&str, usize> = parameters.iter().enumerate().rev().map(|(at, name)| (*name, at)).collect();
     let (mut parts, mut text, mut at) = (Vec::new(), String::new(), 0);
     while let Some(&byte) = bytes.get(at) {
         let end = match byte {
@@ -221,7 +222,7 @@ fn parts(body: &str, parameters: &[&str]) -> Vec<Part> {
             at += "/**/".len();
             continue;
         }
-        if let Some(index) = parameters.iter().position(|&parameter| parameter == &body[at..end]) {
+        if let Some(&index) = positions.get(&body[at..end]) {
             let pasted =
                 body[..at].trim_ascii_end().ends_with("##") || body[end..].trim_ascii_start().starts_with("##");
             let quoted = text.ends_with('#') && text.pop().is_some();

@@ -188,6 +188,7 @@ impl Scanner<'_> {
                 at = if matches!(byte, b'\'' | b'"') { string_end(bytes, at) } else { at + 1 };
             }
             let range = start..start + bytes[start..at].trim_ascii_end().len();
+            self.limit_length(joined, start, range.len(), is_directive);
             if self.is_fixed() && !is_directive && digits_end(bytes, start) < range.end {
                 self.squeezed.respace(joined, range, &mut self.out);
             } else {

@@ -183,6 +183,7 @@ impl Scanner<'_> {
         let expanded = self.macros.expand(joined.view()).unwrap_or(joined);
         let mut directive = Mapped::default();
         directive.copy(expanded.view(), 0..expanded.text.trim_ascii_end().len());
+        self.limit_length(directive.view(), 0, directive.text.len(), true);
         self.held.push(directive);
         if self.statement.text.text.is_empty() {
             self.end_statement();

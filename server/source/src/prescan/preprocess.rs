@@ -15,6 +15,8 @@ use crate::{FileId, MissedInclude, ProblemKind};
 pub(super) struct IncludeBudget {
     /// The included files that are being read, outermost first.
     open: Vec<FileId>,
+    /// Found or not.
+    count: usize,
     bytes: usize,
     /// A limit was passed, and nothing more is included.
     spent: bool,
@@ -100,20 +102,13 @@ impl Scanner<'_> {
 
     fn include(&mut self, name: &str, inclusion: u16, range: TextRange) {
         let includer = self.cooked.map.inclusions[usize::from(inclusion)];
-        let found = if self.budget.spent { None } else { self.includes.find(name, includer.file) };
-        let Some((file, text)) = found else {
-            if !self.budget.spent {
-                self.report(
-                    ProblemKind::UnresolvedInclude,
-                    inclusion,
-                    range,
-                    format!("cannot find the include file `{name}`"),
-                );
-            }
+        if self.budget.spent {
             return self.miss(name, includer);
-        };
-        self.budget.bytes += text.len();
-        if let Some(limit) = self.passed_limit(file) {
+        }
+        let found = self.includes.find(name, includer.file);
+        self.budget.count += 1;
+        self.budget.bytes += found.as_ref().map_or(0, |(_, text)| text.len());
+        if let Some(limit) = self.passed_limit(found.as_ref().map(|(file, _)| *file)) {
             self.budget.spent = true;
             self.budget.is_overdrawn = self.has_included_too_much();
             let message = match self.budget.is_overdrawn {
@@ -123,6 +118,11 @@ impl Scanner<'_> {
             self.report(ProblemKind::LimitPassed, 0, if inclusion == 0 { range } else { includer.site }, message);
             return self.miss(name, includer);
         }
+        let Some((file, text)) = found else {
+            let message = format!("cannot find the include file `{name}`");
+            self.report(ProblemKind::UnresolvedInclude, inclusion, range, message);
+            return self.miss(name, includer);
+        };
         if !self.cooked.included.contains(&file) {
             self.cooked.included.push(file);
         }
@@ -134,9 +134,9 @@ impl Scanner<'_> {
         self.budget.open.pop();
     }
 
-    fn passed_limit(&self, file: FileId) -> Option<String> {
+    fn passed_limit(&self, file: Option<FileId>) -> Option<String> {
         // A header with a guard may be entered again from within itself, but then includes nothing more.
-        if self.budget.open.iter().filter(|&&open| open == file).count() >= 2 {
+        if self.budget.open.iter().filter(|&&open| Some(open) == file).count() >= 2 {
             Some("it includes itself".to_owned())
         } else if self.budget.open.len() >= INCLUDE_DEPTH {
             Some(format!("includes nest over {INCLUDE_DEPTH} deep"))
@@ -148,7 +148,7 @@ impl Scanner<'_> {
     }
 
     fn has_included_too_much(&self) -> bool {
-        self.budget.bytes > INCLUDED_BYTES || self.cooked.map.inclusions.len() > INCLUDES
+        self.budget.bytes > INCLUDED_BYTES || self.budget.count > INCLUDES
     }
 
     fn miss(&mut self, name: &str, includer: Inclusion) {

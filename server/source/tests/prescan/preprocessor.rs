@@ -99,6 +99,8 @@ fn each_limit_gives_one_problem() {
     };
     passed(&[("a.f90", &" ".repeat(limits::FILE_BYTES + 1))], "");
     passed(&[("a.f90", "include 'a.f90'\ninclude 'a.f90'\n")], "include 'a.f90'");
+    passed(&[("a.f90", &format!("y = 1; x = {}\n", "1".repeat(limits::STATEMENT_BYTES)))], "x");
+    passed(&[("a.f90", &format!("!$acc wait({})\n", "1".repeat(limits::DIRECTIVE_BYTES)))], "!");
     for seed in ["x", ""] {
         let doubling: String = (1..60).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1)).collect();
         passed(&[("a.f90", &format!("#define M0 {seed}\n{doubling}a = M59\n"))], "M59");

@@ -33,7 +33,9 @@ impl Fault {
             let text = token.text(Excerpt::whole(written));
             (range_of(&[token]), format!("{before}`{}`{after}", &text[..text.floor_char_boundary(40)]))
         };
-        match (self, unbalanced(tokens)) {
+        let is_foreign = |token: &&Token| token.kind == T::Other && !token.text(Excerpt::whole(written)).is_ascii();
+        let fault = tokens.iter().find(is_foreign).map_or(self, |token| Fault::Unexpected(*token));
+        match (fault, unbalanced(tokens)) {
             (Fault::TooDeep, _) => {
                 let limits = format!("over {MAX_BRACKETS} brackets or {MAX_DEPTH} operations deep");
                 (statement, format!("this statement is not analysed, since it nests {limits}; split it"))
@@ -44,6 +46,12 @@ impl Fault {
                 T::Close | T::CloseSquare => about(token, "this ", " closes nothing"),
                 _ => about(token, "this ", " is never closed"),
             },
+            (Fault::Unexpected(token), _) if token.kind == T::Other => {
+                let letter = token.text(Excerpt::whole(written)).chars().next().unwrap_or_default();
+                // Pasted blanks and dashes look like Fortran's own.
+                let code = format!(" (U+{:04X}), which is no character of Fortran", u32::from(letter));
+                about(token, "unexpected ", if letter.is_ascii_graphic() { "" } else { &code })
+            }
             (Fault::Unexpected(token), _) => about(token, "unexpected ", ""),
             (Fault::UnknownStatement, _) => (statement, "this is not a Fortran statement".to_owned()),
             (Fault::Incomplete, _) => (statement, "this statement is incomplete".to_owned()),

@@ -18,7 +18,11 @@ pub(super) fn check(check: &mut Check, unit: &Unit) -> bool {
     let (source, range) = (check.source, unit.program.scope(unit.scope).range);
     let syntax = |span: Span| directive_around(source.ast(), span.range);
     let mut unclosed: Vec<&Region> = Vec::new();
+    let mut too_deep = None;
     unit.body.walk(&mut |statement| match &statement.kind {
+        StatementKind::Directive(directive) if directive.association() != Association::Standalone => {
+            too_deep.get_or_insert(directive.span);
+        }
         StatementKind::Region(region) if lacks_end(region) => unclosed.push(region),
         StatementKind::Region(region) if region.directive.name == "critical" => {
             if let Some((opening, end)) = syntax(region.directive.span).zip(region.end.and_then(syntax)) {
@@ -35,6 +39,14 @@ pub(super) fn check(check: &mut Check, unit: &Unit) -> bool {
         }
         _ => {}
     });
+    if let Some(span) = too_deep {
+        let limit = Region::MAX_NESTING;
+        check.report(
+            span,
+            format!("over {limit} regions are open here, and deeper ones are not analysed; is an `end` missing?"),
+        );
+        return false;
+    }
     let mut strays: Vec<&ast::Directive> = unit.body.stray_ends.iter().filter_map(|span| syntax(*span)).collect();
     strays.retain(|end| !LOOSE_ENDS.contains(&&*name_of(end)));
     let is_paired = unclosed.is_empty() && strays.is_empty();
