@@ -156,22 +156,22 @@ fn emit(
         .chars()
         .filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_')
         .collect();
-    let (mut launches, mut notes, mut lossy) = (Vec::new(), kernel.notes.clone(), BTreeSet::new());
+    let (mut launches, mut notes) = (Vec::new(), kernel.notes.clone());
+    // The variables whose last value stayed with some thread.
+    let mut lost = BTreeSet::new();
     for ((launch, shape), homes) in plan.schedule.launches.iter().zip(&plan.shapes).zip(Homes::for_launches(plan)) {
         let body = &kernel.body[launch.statements.clone()];
         if let Some((id, read)) = exposed_reads(body)
             .into_iter()
-            .find(|(id, read)| read.is_certain && lossy.contains(id) && !kernel[*id].is_array())
+            .find(|(id, read)| read.is_certain && lost.contains(id) && !kernel[*id].is_array())
         {
             let reason = format!("`{}` needs its last value from an earlier parallel loop", kernel[id].name);
             return Err(Refusal { span: read.span, reason });
         }
         let written = written_in(body);
-        lossy.retain(|id| !written.contains(id));
-        lossy.extend(
-            written_in(body)
-                .into_iter()
-                .filter(|id| matches!(homes.of(*id), Home::Thread | Home::Cached { is_stored: false })),
+        lost.retain(|id| !written.contains(id));
+        lost.extend(
+            written.into_iter().filter(|id| matches!(homes.of(*id), Home::Thread | Home::Cached { is_stored: false })),
         );
         emitter.begin_launch(shape, homes, &mut notes);
         let start = emitter.lines.len();
@@ -188,7 +188,7 @@ fn emit(
         .collect();
     let (variables, buffers): (Vec<VariableId>, Vec<Buffer>) = emitter.buffers.into_iter().unzip();
     let is_output = |index: &usize| {
-        buffers[*index].written && kernel[variables[*index]].path().is_some() && !lossy.contains(&variables[*index])
+        buffers[*index].written && kernel[variables[*index]].path().is_some() && !lost.contains(&variables[*index])
     };
     let outputs = (0..buffers.len()).filter(is_output).collect();
     Ok(Translation {

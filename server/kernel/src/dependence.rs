@@ -7,6 +7,7 @@ mod formula;
 mod pair;
 mod solver;
 mod values;
+mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -87,7 +88,10 @@ impl Dependences {
 
     pub fn of(kernel: &Kernel, accesses: &Accesses, nest: &Loop) -> Self {
         let inner: BTreeSet<LoopId> = loops_in(&nest.body).into_iter().map(|inner| inner.id).chain([nest.id]).collect();
-        let is_private = |variable: VariableId| matches!(kernel[variable].origin, Origin::Local { owner: Some(owner), .. } if inner.contains(&owner));
+        let is_private = |variable: VariableId| match kernel[variable].origin {
+            Origin::Local { owner: Some(owner), .. } => inner.contains(&owner),
+            _ => false,
+        };
         let mut result = Self::default();
         result.control(nest);
         result.scalars(kernel, accesses, nest, &is_private);

@@ -4,11 +4,15 @@
 
 mod array;
 mod assignment;
+mod atomic;
 mod call;
+mod definitions;
 mod device;
 mod directive;
+mod effects;
 mod expression;
 mod intrinsic;
+mod loops;
 mod pointer;
 mod runtime;
 mod search;
@@ -22,72 +26,17 @@ use fortwarp_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
+use crate::Subject;
 use crate::ir::*;
 pub(crate) use call::is_retyped;
-pub(crate) use pointer::{cray_pairs, repointed_in};
+pub(crate) use effects::repointed_in;
+pub(crate) use pointer::cray_pairs;
 use variable::{Object, Root};
 pub(crate) use variable::{is_assumed_size, machine_type};
 use view::Binding;
 
 /// Inlining stops here.
 const MAX_STATEMENTS: usize = 200_000;
-
-/// What may become a kernel.
-#[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    /// A statement that is a compute region, or a loop with no directive.
-    Statement(ScopeId, &'a hir::Statement),
-    /// An `attributes(global)` procedure.
-    Global(ScopeId),
-    /// A `routine`, whose loops are mapped as any caller would run them.
-    Routine(ScopeId),
-}
-
-impl<'a> Subject<'a> {
-    /// The kernels that a procedure holds or is, in source order.
-    pub fn kernels_of(program: &'a Program, procedure: ScopeId) -> Vec<Self> {
-        let scope = program.scope(procedure);
-        if scope.has_prefix("global") || scope.has_prefix("grid_global") {
-            return vec![Self::Global(procedure)];
-        }
-        let mut kernels: Vec<&hir::Statement> =
-            program.body(procedure).kernels().into_iter().map(|(statement, _)| statement).collect();
-        kernels.dedup_by(|inner, outer| outer.span.contains(inner.span));
-        kernels.into_iter().map(|statement| Self::Statement(procedure, statement)).collect()
-    }
-
-    pub fn procedure(self) -> ScopeId {
-        match self {
-            Self::Statement(procedure, _) | Self::Global(procedure) | Self::Routine(procedure) => procedure,
-        }
-    }
-
-    pub fn region(self) -> Option<&'a hir::Region> {
-        match self {
-            Self::Statement(_, hir::Statement { kind: hir::StatementKind::Region(region), .. }) => Some(region),
-            _ => None,
-        }
-    }
-
-    pub fn span(self, program: &Program) -> Span {
-        match self {
-            Self::Statement(_, statement) => statement.span,
-            Self::Global(procedure) | Self::Routine(procedure) => procedure.span(program.scope(procedure).range),
-        }
-    }
-
-    /// The directive, or the statement that makes it a kernel.
-    pub fn header(self, program: &Program) -> Span {
-        match self {
-            Self::Statement(_, statement) => match &statement.kind {
-                hir::StatementKind::Region(region) => region.directive.span,
-                hir::StatementKind::Do(nest) => nest.header,
-                _ => statement.span,
-            },
-            Self::Global(procedure) | Self::Routine(procedure) => procedure.span(program.scope(procedure).header),
-        }
-    }
-}
 
 pub fn extract<'a>(program: &'a Program, subject: Subject<'a>) -> Kernel {
     let procedure = subject.procedure();
@@ -124,7 +73,7 @@ pub fn extract<'a>(program: &'a Program, subject: Subject<'a>) -> Kernel {
         Subject::Statement(_, statement) => {
             extractor.share_enclosing_data(statement.span);
             let body = std::slice::from_ref(statement);
-            extractor.modified = statement::modified_in(program, body);
+            extractor.modified = effects::modified_in(program, body);
             extractor.pointers.repointed = repointed_in(body);
             extractor.find_labels(body);
             extractor.statements(body);
@@ -289,8 +238,8 @@ impl<'a> Extractor<'a> {
         std::mem::replace(&mut self.output, outer)
     }
 
-    /// Records why the kernel cannot be measured, and gives a value to go on with.
-    fn refuse(&mut self, span: Span, reason: impl Into<String>) -> Expr {
+    /// Records why the kernel cannot be measured.
+    fn refuse(&mut self, span: Span, reason: impl Into<String>) {
         self.has_failed = true;
         if self.tentative == 0 {
             let refusal = Refusal { span, reason: reason.into() };
@@ -300,6 +249,11 @@ impl<'a> Extractor<'a> {
             }
             self.emit(StatementKind::Unknown);
         }
+    }
+
+    /// Refuses, and gives a value to go on with.
+    fn refused_value(&mut self, span: Span, reason: impl Into<String>) -> Expr {
+        self.refuse(span, reason);
         Expr::UNKNOWN
     }
 

@@ -1,9 +1,11 @@
 //! The typed loop IR: scalar statements only, with callees inlined and array syntax turned into loops.
 
 mod expression;
+mod reduction;
 mod statement;
 
 pub use expression::*;
+pub use reduction::*;
 pub use statement::*;
 
 use std::ops::Index;
@@ -55,7 +57,7 @@ pub struct Kernel {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// One launch, whose loops are parallel where directives say so: `parallel`, `target`, `kernel do`, `do concurrent`.
+    /// One launch, parallel where directives say so: `parallel`, `target`, `kernel do`, `do concurrent`.
     Parallel,
     /// A launch for each nest, parallel where that is proved: `kernels`, and a loop with no directive.
     Kernels,
@@ -155,6 +157,18 @@ impl Variable {
 
     pub fn is_local(&self) -> bool {
         matches!(self.origin, Origin::Local { .. })
+    }
+
+    pub fn is_constant(&self) -> bool {
+        matches!(self.origin, Origin::Constant(..))
+    }
+
+    pub fn is_bound(&self) -> bool {
+        matches!(self.origin, Origin::Bound { .. })
+    }
+
+    pub fn is_upper_bound(&self) -> bool {
+        matches!(self.origin, Origin::Bound { is_upper: true, .. })
     }
 
     pub fn path(&self) -> Option<&[SymbolId]> {

@@ -13,5 +13,7 @@ pub mod scalars;
 pub mod schedule;
 pub mod shape;
 pub mod sizes;
+mod subject;
 
-pub use extract::{Subject, extract};
+pub use extract::extract;
+pub use subject::Subject;

@@ -17,6 +17,13 @@ pub struct Exposure {
     pub is_certain: bool,
 }
 
+/// Where a jump lands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    NextPass(LoopId),
+    After(LoopId),
+}
+
 #[derive(Default)]
 struct Flow {
     /// Assigned on every path to here; `None` where no path leads.
@@ -27,7 +34,7 @@ struct Flow {
     /// Something may have been assigned unseen: by a refused statement, or before a jump back.
     is_unsure: bool,
     arrays: FixedBitSet,
-    at_jumps: BTreeMap<(LoopId, bool), Option<FixedBitSet>>,
+    at_jumps: BTreeMap<Target, Option<FixedBitSet>>,
     exposed: BTreeMap<VariableId, Exposure>,
 }
 
@@ -53,12 +60,12 @@ impl Flow {
         }
     }
 
-    fn jump(&mut self, target: (LoopId, bool)) {
+    fn jump(&mut self, target: Target) {
         let earlier = self.at_jumps.remove(&target).flatten();
         self.at_jumps.insert(target, meet(earlier, self.always.take()));
     }
 
-    fn land(&mut self, target: (LoopId, bool)) {
+    fn land(&mut self, target: Target) {
         self.always = meet(self.always.take(), self.at_jumps.remove(&target).flatten());
     }
 
@@ -103,11 +110,11 @@ impl Flow {
                     }
                 }
                 StatementKind::Repeat(id, body) => self.repeated(*id, body),
-                StatementKind::Cycle(id) => self.jump((*id, true)),
-                StatementKind::Exit(id) | StatementKind::Goto(id) => self.jump((*id, false)),
+                StatementKind::Cycle(id) => self.jump(Target::NextPass(*id)),
+                StatementKind::Exit(id) | StatementKind::Goto(id) => self.jump(Target::After(*id)),
                 StatementKind::Label(id) => {
-                    self.is_unsure |= !self.at_jumps.contains_key(&(*id, false));
-                    self.land((*id, false));
+                    self.is_unsure |= !self.at_jumps.contains_key(&Target::After(*id));
+                    self.land(Target::After(*id));
                 }
                 StatementKind::Unknown => self.is_unsure = true,
                 _ => {}
@@ -124,8 +131,8 @@ impl Flow {
             _ => {}
         });
         self.statements(body);
-        self.land((id, true));
-        self.land((id, false));
+        self.land(Target::NextPass(id));
+        self.land(Target::After(id));
     }
 }
 

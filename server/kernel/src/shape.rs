@@ -12,7 +12,7 @@ use crate::sizes::{Sizes, Source};
 pub const DEFAULT_THREADS: u32 = 128;
 const DEFAULT_WORKERS: u32 = 4;
 /// Each block of a reduction ends with one atomic update, so few blocks each take many iterations.
-pub const REDUCTION_BLOCKS: u64 = 4096;
+const REDUCTION_BLOCKS: u64 = 4096;
 /// For a loop whose count cannot be told before it runs.
 const STRIDING_BLOCKS: u64 = 2048;
 /// A barrier for each worker needs a name, and a block has 16 of them.
@@ -30,7 +30,6 @@ pub struct Shape {
     pub grid_source: Source,
     /// The grid is smaller than the work, so each block takes several parts.
     pub is_capped: bool,
-    pub dynamic_shared_bytes: u32,
 }
 
 impl Shape {
@@ -86,7 +85,6 @@ impl Shape {
             is_grid_written: grid[0].is_some(),
             grid_source: source_of(&kernel.launch.grid),
             is_capped: false,
-            dynamic_shared_bytes: 0,
         };
         if kernel.form == Form::Global {
             shape.lanes = shape.threads();

@@ -2,8 +2,10 @@
 
 mod assume;
 mod choices;
+mod fill;
 mod fit;
 mod interval;
+mod knob;
 mod reach;
 mod spacing;
 mod storage;
@@ -11,15 +13,17 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fortwarp_device::job::{Buffer, Element, Fill};
+use fortwarp_device::job::Fill;
 use fortwarp_sema::{Bounds, Program, Type, Value};
 use fortwarp_source::Span;
 
 use crate::ir::*;
 use crate::known::{Known, Overrides};
 use crate::schedule::Schedule;
-use choices::{Choices, REALS, ROW_LENGTH, Uses};
+use choices::Choices;
+pub(crate) use fill::element_of;
 use fit::Fit;
+use knob::Uses;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -120,38 +124,10 @@ pub struct Sizes {
     pub flops: [f64; 2],
 }
 
-fn seed(name: &str) -> u64 {
-    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-        >> 16
-}
-
 /// `n`, or `this%hi(3)`. The subscripts of the arrays that hold a member are left out.
 pub fn cell_name(variable: &Variable, subscripts: &[i64]) -> String {
     let listed: Vec<String> = subscripts.iter().map(i64::to_string).collect();
     if listed.is_empty() { variable.name.to_string() } else { format!("{}({})", variable.name, listed.join(",")) }
-}
-
-pub fn element_of(ty: Type) -> Element {
-    match (ty, ty.kind()) {
-        (Type::Real(4) | Type::Complex(4), _) => Element::F32,
-        (Type::Real(_) | Type::Complex(_), _) => Element::F64,
-        (_, Some(1)) => Element::I8,
-        (_, Some(2)) => Element::I16,
-        (_, Some(8)) => Element::I64,
-        _ => Element::I32,
-    }
-}
-
-fn listed(values: &[Value], ty: Type) -> Fill {
-    if matches!(ty, Type::Integer(_) | Type::Logical(_)) {
-        let integer = |value: &Value| value.integer().or(value.logical().map(i64::from)).unwrap_or(0);
-        return Fill::IntegerList { values: values.iter().map(integer).collect() };
-    }
-    let parts = |value: &Value| match value {
-        Value::Complex(real, imaginary) => vec![*real, *imaginary],
-        other => vec![other.real().unwrap_or(0.0)],
-    };
-    Fill::RealList { values: values.iter().flat_map(parts).collect() }
 }
 
 /// The variables that loop bounds and subscripts are worked out from.
@@ -267,9 +243,7 @@ impl Sizes {
                 condition.for_each_load(&mut |load| tested.extend([load.variable]));
             }
         });
-        for id in
-            tested.into_iter().filter(|id| kernel[*id].path().is_some() && !matches!(kernel[*id].ty, Type::Integer(_)))
-        {
+        for id in tested.into_iter().filter(|id| kernel[*id].path().is_some() && !kernel[*id].ty.is_integer()) {
             match choices.settled(id) {
                 Some(Chosen { value, source }) if !kernel[id].is_array() => {
                     self.reported.push(Size { name: kernel[id].name.to_string(), value, source })
@@ -277,44 +251,6 @@ impl Sizes {
                 Some(_) => {}
                 None => self.steering.push(id),
             }
-        }
-    }
-
-    fn fill(&self, id: VariableId, variable: &Variable, choices: &mut Choices) -> Fill {
-        let seed = seed(&variable.name);
-        if let Some(chosen) = self.values.get(&(id, Vec::new())) {
-            return listed(std::slice::from_ref(&chosen.value), variable.ty);
-        }
-        if self.tables.contains(&id) {
-            let cells = self.values.range((id, Vec::new())..).take_while(|((own, _), _)| *own == id);
-            let cells: Vec<(u64, &Value)> = cells
-                .filter_map(|((_, subscripts), chosen)| Some((self.bounds[&id].offset(subscripts)?, &chosen.value)))
-                .collect();
-            // The list repeats, so it need only be long enough to tell the cells apart.
-            let is_distinct = |period: &u64| {
-                cells.iter().map(|(offset, _)| offset % period).collect::<BTreeSet<_>>().len() == cells.len()
-            };
-            let period = (1..).find(is_distinct).unwrap_or(1);
-            let mut values = vec![Value::Integer(1); period as usize];
-            cells.into_iter().for_each(|(offset, value)| values[(offset % period) as usize] = value.clone());
-            return listed(&values, variable.ty);
-        }
-        if let Some(chosen) = choices.settled(id) {
-            return listed(chosen.value.elements(), variable.ty);
-        }
-        let knob = choices.knobs.iter().find(|knob| knob.variable == id && knob.subscripts.is_none());
-        match (variable.ty, knob) {
-            (Type::Logical(_), _) => Fill::Integers { low: 0, high: 1, seed },
-            (Type::Integer(_), Some(knob)) if knob.is_permutation => Fill::Permutation { first: knob.low, seed },
-            (Type::Integer(_), Some(knob)) if knob.uses.intersects(Uses::ROW_STARTS | Uses::ROW_ENDS) => {
-                Fill::Sequence { first: knob.low, step: ROW_LENGTH, period: self.count(id).max(1) }
-            }
-            (Type::Integer(_), Some(knob)) if knob.uses.contains(Uses::SCATTER) && !knob.uses.contains(Uses::BOUND) => {
-                Fill::Sequence { first: knob.low, step: 1, period: (knob.high - knob.low + 1).max(1) as u64 }
-            }
-            (Type::Integer(_), Some(knob)) => Fill::Integers { low: knob.low, high: knob.high, seed },
-            (Type::Integer(_), None) => Fill::Integers { low: 1, high: 3, seed },
-            _ => Fill::Reals { low: REALS.0, high: REALS.1, seed },
         }
     }
 
@@ -330,20 +266,6 @@ impl Sizes {
 
     pub fn bytes(&self, kernel: &Kernel, id: VariableId) -> u64 {
         self.count(id).saturating_mul(kernel[id].ty.bytes().unwrap_or(0))
-    }
-
-    /// A variable's storage with the recipe for its first values. Work space starts as zeros.
-    pub fn buffer(&self, kernel: &Kernel, id: VariableId, written: bool) -> Buffer {
-        let variable = &kernel[id];
-        let parts = if matches!(variable.ty, Type::Complex(_)) { 2 } else { 1 };
-        let fill = self.fills.get(&id).cloned().unwrap_or_else(|| listed(&[Value::Integer(0)], variable.ty));
-        Buffer {
-            name: variable.name.to_string(),
-            element: element_of(variable.ty),
-            count: self.count(id).saturating_mul(parts),
-            fill,
-            written,
-        }
     }
 
     /// The value of a scalar or table element that the kernel only reads.

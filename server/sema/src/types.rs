@@ -41,6 +41,10 @@ impl Type {
         }
     }
 
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Integer(_))
+    }
+
     pub fn with_kind(self, kind: u8) -> Self {
         match self {
             Self::Integer(_) => Self::Integer(kind),

@@ -135,8 +135,7 @@ fn launch_rows(
     let registers = match (resources, planned.translation(snapshot)) {
         (Some(resources), _) => {
             usage.registers = Some(resources.registers);
-            usage.shared_bytes =
-                resources.shared_bytes.unwrap_or(0).saturating_add(plan.shapes[main].dynamic_shared_bytes);
+            usage.shared_bytes = resources.shared_bytes.unwrap_or(0);
             describe_resources(&resources, gpu.architecture.number()) + &own.qualifier()
         }
         (_, Err(refusal)) => format!("not known: {} (line {})", refusal.reason, snapshot.locate(refusal.span).line),

@@ -101,19 +101,26 @@ pub(super) fn literal(value: &Value, ty: Type) -> String {
     if text.starts_with('-') { format!("({text})") } else { text }
 }
 
-/// How tightly C++ binds an operator that Fortran has too.
+// How tightly C++ binds the operators that Fortran has too.
+const LOGICAL: u8 = 2;
+const COMPARISON: u8 = 3;
+pub(super) const SUM: u8 = 4;
+const PRODUCT: u8 = 5;
+const PREFIX: u8 = 6;
+const PRIMARY: u8 = 7;
+
 fn precedence(expression: &Expr) -> u8 {
     use BinaryOp::*;
     match &expression.kind {
-        ExprKind::Binary(Multiply | Divide, ..) => 5,
-        ExprKind::Binary(Add | Subtract, ..) => 4,
+        ExprKind::Binary(Multiply | Divide, ..) => PRODUCT,
+        ExprKind::Binary(Add | Subtract, ..) => SUM,
         ExprKind::Binary(
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual | Equivalent | NotEquivalent,
             ..,
-        ) => 3,
-        ExprKind::Binary(And | Or, ..) => 2,
-        ExprKind::Unary(..) | ExprKind::Convert(_) => 6,
-        _ => 7,
+        ) => COMPARISON,
+        ExprKind::Binary(And | Or, ..) => LOGICAL,
+        ExprKind::Unary(..) | ExprKind::Convert(_) => PREFIX,
+        _ => PRIMARY,
     }
 }
 
@@ -123,13 +130,13 @@ impl Emitter<'_> {
         match &expression.kind {
             ExprKind::Literal(value) => literal(value, ty),
             ExprKind::Load(reference) => self.load(reference),
-            ExprKind::Unary(UnaryOp::Plus, operand) => self.operand(operand, 7),
-            ExprKind::Unary(UnaryOp::Negate, operand) => format!("-{}", self.operand(operand, 7)),
-            ExprKind::Unary(UnaryOp::Not, operand) => format!("!{}", self.operand(operand, 7)),
+            ExprKind::Unary(UnaryOp::Plus, operand) => self.operand(operand, PRIMARY),
+            ExprKind::Unary(UnaryOp::Negate, operand) => format!("-{}", self.operand(operand, PRIMARY)),
+            ExprKind::Unary(UnaryOp::Not, operand) => format!("!{}", self.operand(operand, PRIMARY)),
             ExprKind::Binary(BinaryOp::Power, base, exponent) => self.power(base, exponent),
             ExprKind::Binary(operator @ (BinaryOp::Equivalent | BinaryOp::NotEquivalent), left, right) => {
                 let symbol = if *operator == BinaryOp::Equivalent { "==" } else { "!=" };
-                format!("!{} {symbol} !{}", self.operand(left, 7), self.operand(right, 7))
+                format!("!{} {symbol} !{}", self.operand(left, PRIMARY), self.operand(right, PRIMARY))
             }
             ExprKind::Binary(operator, left, right) => {
                 let symbol = match operator {
@@ -139,17 +146,17 @@ impl Emitter<'_> {
                     other => other.symbol(),
                 };
                 let own = precedence(expression);
-                format!("{} {symbol} {}", self.operand(left, own + u8::from(own < 4)), self.operand(right, own + 1))
+                format!("{} {symbol} {}", self.operand(left, own + u8::from(own < SUM)), self.operand(right, own + 1))
             }
             ExprKind::Convert(operand) => match (operand.ty, ty) {
                 (Type::Complex(_), Type::Complex(_)) => {
                     format!("fw::as<{}>({})", type_name(part_type(ty)), self.expression(operand))
                 }
-                (Type::Complex(_), _) => format!("({}){}.re", type_name(ty), self.operand(operand, 7)),
+                (Type::Complex(_), _) => format!("({}){}.re", type_name(ty), self.operand(operand, PRIMARY)),
                 (_, Type::Complex(_)) => {
                     format!("fw::cmplx<{}>({}, 0)", type_name(part_type(ty)), self.expression(operand))
                 }
-                _ => format!("({}){}", type_name(ty), self.operand(operand, 7)),
+                _ => format!("({}){}", type_name(ty), self.operand(operand, PRIMARY)),
             },
             ExprKind::Function(name, arguments) => self.function(name, arguments, ty),
             ExprKind::Thread(value, axis) => {
@@ -177,13 +184,13 @@ impl Emitter<'_> {
 
     fn power(&mut self, base: &Expr, exponent: &Expr) -> String {
         let (ty, name) = (base.ty, type_name(base.ty));
-        if !matches!(exponent.ty, Type::Integer(_)) {
+        if !exponent.ty.is_integer() {
             return self.function("pow", &[base.clone(), exponent.clone()], ty);
         }
         if self.kernel.constant(exponent) == Some(2) {
             return format!("fw::square<{name}>({})", self.expression(base));
         }
-        let function = if matches!(ty, Type::Integer(_)) { "integer_power" } else { "power" };
+        let function = if ty.is_integer() { "integer_power" } else { "power" };
         format!("fw::{function}<{name}>({})", self.list(&[base.clone(), exponent.clone(), Expr::integer(1).to(ty)]))
     }
 
@@ -194,9 +201,14 @@ impl Emitter<'_> {
         };
         match (name, arguments, first, find(LIBRARY), find(OPERATORS)) {
             ("merge", [then, otherwise, mask], ..) => {
-                format!("({} ? {} : {})", self.operand(mask, 2), self.expression(then), self.expression(otherwise))
+                format!(
+                    "({} ? {} : {})",
+                    self.operand(mask, LOGICAL),
+                    self.expression(then),
+                    self.expression(otherwise)
+                )
             }
-            ("not", [only], ..) => format!("({})(~{})", type_name(ty), self.operand(only, 7)),
+            ("not", [only], ..) => format!("({})(~{})", type_name(ty), self.operand(only, PRIMARY)),
             ("syncthreads_and" | "syncthreads_or" | "syncthreads_count", ..) => {
                 self.has_barrier = true;
                 format!("__{name}({})", self.list(arguments))
@@ -205,11 +217,11 @@ impl Emitter<'_> {
                 format!("fw::transfer<{}, {}>({})", type_name(ty), type_name(first), self.list(arguments))
             }
             (_, [left, right], _, _, Some(symbol)) => {
-                format!("({} {symbol} {})", self.operand(left, 6), self.operand(right, 6))
+                format!("({} {symbol} {})", self.operand(left, PREFIX), self.operand(right, PREFIX))
             }
             (_, _, Type::Real(kind), Some(function), _) => {
                 let call = format!("::{function}{}({})", if kind == 4 { "f" } else { "" }, self.list(arguments));
-                if matches!(ty, Type::Integer(_)) { format!("({})({call})", type_name(ty)) } else { call }
+                if ty.is_integer() { format!("({})({call})", type_name(ty)) } else { call }
             }
             (_, _, Type::Complex(_), Some(_), _) if prelude::defines(&format!("c{name}")) => {
                 format!("fw::c{name}({})", self.list(arguments))

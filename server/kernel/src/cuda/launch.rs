@@ -30,7 +30,7 @@ impl Emitter<'_> {
         let name = subscripts.fold(self.names[reference.variable.0 as usize].clone(), |name, subscript| {
             format!("{name}__{subscript}").replace('-', "m")
         });
-        let is_constant = matches!(variable.origin, Origin::Constant(..));
+        let is_constant = variable.is_constant();
         self.scalars.entry(name.clone()).or_insert((variable.ty, chosen.value.clone(), is_constant));
         name
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fortwarp_sema::Type;
 
 use super::Emitter;
-use super::expression::type_name;
+use super::expression::{SUM, type_name};
 use crate::ir::*;
 use crate::scalars::accumulating_operator;
 
@@ -68,9 +68,7 @@ impl Emitter<'_> {
                 continue;
             }
             let own = self.accesses_of(std::slice::from_ref(statement));
-            let jumps =
-                matches!(statement.kind, StatementKind::Exit(_) | StatementKind::Cycle(_) | StatementKind::Goto(_));
-            if jumps || self.unsettled.crosses(&own) {
+            if statement.is_jump() || self.unsettled.crosses(&own) {
                 self.barrier();
             }
             let before = std::mem::take(&mut self.unsettled);
@@ -163,7 +161,7 @@ impl Emitter<'_> {
 
     pub(super) fn sequential(&mut self, nest: &Loop) {
         let (index, ty) = (self.reference(&Reference::scalar(nest.index)), type_name(self.kernel[nest.index].ty));
-        let [first, mut last, step] = nest.bounds().map(|bound| self.operand(bound, 4));
+        let [first, mut last, step] = nest.bounds().map(|bound| self.operand(bound, SUM));
         // Fortran fixes the bounds before the first pass.
         let changed = written_in(&nest.body);
         let may_change = nest.last.any_load(&|load| {

@@ -11,7 +11,8 @@ use super::collect::collect;
 use super::formula::Formula;
 use crate::ir::*;
 
-/// The loops that [`Accesses::of_threads`] puts around a CUDA kernel, over `blockidx%x`, `threadidx%y` and `threadidx%x`.
+/// The loops that [`Accesses::of_threads`] puts around a CUDA kernel:
+/// over `blockidx%x`, `threadidx%y` and `threadidx%x`.
 pub const BLOCKS: LoopId = LoopId(1 << 28);
 pub const THREAD_ROWS: LoopId = LoopId(BLOCKS.0 + 1);
 pub const THREADS: LoopId = LoopId(BLOCKS.0 + 2);

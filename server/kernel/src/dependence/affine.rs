@@ -17,7 +17,7 @@ pub struct Affine {
 }
 
 /// Larger numbers are treated as opaque, so that the tests cannot overflow.
-const LIMIT: i64 = 1 << 40;
+pub(super) const LIMIT: i64 = 1 << 40;
 
 impl Affine {
     pub fn constant(constant: i64) -> Self {

@@ -180,7 +180,7 @@ impl<'k> Collector<'k> {
             let value = match results {
                 (Some(then), Some(otherwise)) if then == otherwise => Some(then),
                 (Some(then), Some(otherwise)) => {
-                    let is_integer = matches!(self.kernel[*variable].ty, Type::Integer(_));
+                    let is_integer = self.kernel[*variable].ty.is_integer();
                     Some(Rc::new(self.values.merged(&condition, [&then, &otherwise], is_integer)))
                 }
                 _ => None,
@@ -190,9 +190,7 @@ impl<'k> Collector<'k> {
         // What follows an arm that leaves happens only under the other arm's condition.
         for (arm, body) in arms.into_iter().enumerate().filter(|(_, body)| !jumps_out_of(body).is_empty()) {
             let has_label = any_statement(body, &|statement| matches!(statement.kind, StatementKind::Label(_)));
-            let always_leaves = body.last().is_some_and(|last| {
-                matches!(last.kind, StatementKind::Exit(_) | StatementKind::Cycle(_) | StatementKind::Goto(_))
-            });
+            let always_leaves = body.last().is_some_and(Statement::is_jump);
             self.guard(conditions[1 - arm].clone().filter(|_| always_leaves && !has_label));
         }
     }

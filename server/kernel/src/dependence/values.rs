@@ -8,7 +8,7 @@ use fortwarp_sema::{Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::accesses::{BLOCKS, Opaque, THREAD_ROWS, THREADS};
-use super::affine::{Affine, Atom};
+use super::affine::{Affine, Atom, LIMIT};
 use super::formula::Formula;
 use crate::ir::*;
 
@@ -135,15 +135,15 @@ impl<'k> Values<'k> {
             ExprKind::Function(name, _) => Operation::Named(name),
             ExprKind::Unary(operator, _) => Operation::Unary(std::mem::discriminant(operator)),
             ExprKind::Convert(_) => Operation::Convert(expression.ty),
-            ExprKind::Literal(Value::Integer(value)) if value.unsigned_abs() < 1 << 40 => {
+            ExprKind::Literal(Value::Integer(value)) if value.unsigned_abs() < LIMIT as u64 => {
                 return Affine::constant(*value);
             }
             ExprKind::Literal(Value::Real(value)) => Operation::Real(value.to_bits(), expression.ty),
             ExprKind::Literal(value) => Operation::Other(format!("{value:?}{:?}", expression.ty)),
         };
-        let (mut operands, mut is_integer) = (Vec::new(), matches!(expression.ty, Type::Integer(_)));
+        let (mut operands, mut is_integer) = (Vec::new(), expression.ty.is_integer());
         expression.for_each_operand(&mut |operand| {
-            is_integer &= matches!(operand.ty, Type::Integer(_));
+            is_integer &= operand.ty.is_integer();
             operands.push(self.value(operand));
         });
         if is_integer && let Some(value) = self.integer(expression, &operands) {
@@ -279,7 +279,7 @@ impl<'k> Values<'k> {
     fn load(&mut self, reference: &Reference) -> Affine {
         let variable = &self.kernel[reference.variable];
         match (&variable.origin, &variable.definition, self.scalars.get(&reference.variable)) {
-            (Origin::Constant(_, Value::Integer(value)), ..) if value.unsigned_abs() < 1 << 40 => {
+            (Origin::Constant(_, Value::Integer(value)), ..) if value.unsigned_abs() < LIMIT as u64 => {
                 return Affine::constant(*value);
             }
             (Origin::Bound { .. }, Some(definition), _)
@@ -313,7 +313,7 @@ impl<'k> Values<'k> {
                 let parts = vec![self.condition(left), self.condition(right)];
                 Some(if *operator == BinaryOp::And { Formula::All(parts) } else { Formula::Any(parts) })
             }
-            ExprKind::Binary(operator, left, right) if matches!(left.ty, Type::Integer(_)) => {
+            ExprKind::Binary(operator, left, right) if left.ty.is_integer() => {
                 let (left, right) = (self.value(left), self.value(right));
                 match operator {
                     BinaryOp::Equal => Formula::equal(&left, &right),

@@ -72,7 +72,7 @@ impl<'a> Extractor<'a> {
             }
             hir::ExprKind::ImpliedDo(items, counter) => {
                 let Some(each) = items.iter().map(|item| self.constant_size(item)).sum::<Option<i64>>() else {
-                    return self.refuse(source.span, "an implied loop's items must have constant sizes");
+                    return self.refused_value(source.span, "an implied loop's items must have constant sizes");
                 };
                 let [first, last, step] = self.loop_bounds(counter);
                 let each = Expr::integer(each);

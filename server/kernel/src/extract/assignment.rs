@@ -13,7 +13,7 @@ impl<'a> Extractor<'a> {
         let Some(designator) =
             target.designator().filter(|designator| !self.program.symbol(designator.root().symbol).is_constant())
         else {
-            return drop(self.refuse(target.span, format!("{} cannot be assigned", self.quote(target.span))));
+            return self.refuse(target.span, format!("{} cannot be assigned", self.quote(target.span)));
         };
         if let Some(pointee) = target.as_name().and_then(|name| self.pointee_of(name)) {
             return self.point_by_address(pointee, value);
@@ -23,10 +23,10 @@ impl<'a> Extractor<'a> {
         match target.ty {
             Type::Derived(_) if mask.is_none() => return self.structure_assignment(view, value),
             Type::Derived(_) | Type::Character => {
-                return drop(self.refuse(
+                return self.refuse(
                     target.span,
                     format!("assigning {} is not supported here", self.program.type_name(target.ty)),
-                ));
+                );
             }
             _ => {}
         }
@@ -44,7 +44,7 @@ impl<'a> Extractor<'a> {
         }
         let own = Operand::array(gathered_extents(&view, &vectors), |_, _| Expr::UNKNOWN);
         if own.extents.len() < value.extents.len() {
-            return drop(self.refuse(target.span, "an array is assigned to a scalar"));
+            return self.refuse(target.span, "an array is assigned to a scalar");
         }
         let shapes: Vec<Operand> = [own, value.clone()].into_iter().chain(mask.clone()).collect();
         let extents = self.common_extents(&shapes).unwrap_or_default();
@@ -87,12 +87,10 @@ impl<'a> Extractor<'a> {
         let hir::ExprKind::Structure(components) = &value.kind else {
             return match self.structure(value) {
                 Some(source) if target.may_overtake(&source) => {
-                    drop(self.refuse(self.span, "overlapping sections of an array of structures are assigned"))
+                    self.refuse(self.span, "overlapping sections of an array of structures are assigned")
                 }
                 Some(source) => self.copy(target, source),
-                None => {
-                    drop(self.refuse(value.span, format!("{} is not supported as a structure", self.quote(value.span))))
-                }
+                None => self.refuse(value.span, format!("{} is not supported as a structure", self.quote(value.span))),
             };
         };
         let mut assigned = Vec::new();

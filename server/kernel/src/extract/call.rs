@@ -4,10 +4,10 @@ use fortwarp_sema::hir;
 use fortwarp_sema::{Attributes, DeviceRoutine, Extent, ScopeId, SymbolId, Type};
 use rustc_hash::FxHashSet;
 
+use super::effects::{contained_in, modified_in, repointed_in};
 use super::expression::{Operand, complex_part};
-use super::statement::{contained_in, modified_in};
 use super::view::{Binding, View};
-use super::{Extractor, Frame, repointed_in};
+use super::{Extractor, Frame};
 use crate::ir::*;
 
 const MAX_CALL_DEPTH: usize = 24;
@@ -64,7 +64,7 @@ impl<'a> Extractor<'a> {
 
     pub(super) fn subroutine(&mut self, call: &'a hir::Call) {
         if call.chevrons.is_some() {
-            return drop(self.refuse(call.span, "a kernel is launched from device code"));
+            return self.refuse(call.span, "a kernel is launched from device code");
         }
         if call.targets.is_empty() {
             match call.name.as_str() {
@@ -141,7 +141,9 @@ impl<'a> Extractor<'a> {
                     if modified.contains(&dummy)
                         && actual.designator().is_some_and(|whole| complex_part(whole, actual.ty).1.is_some()) =>
                 {
-                    Binding::Value(self.refuse(actual.span, "a part of a complex number is passed to be assigned"))
+                    Binding::Value(
+                        self.refused_value(actual.span, "a part of a complex number is passed to be assigned"),
+                    )
                 }
                 (None, Some(actual)) => {
                     self.actual(actual, !modified.contains(&dummy) && !program.declared(dummy).is_array())
@@ -232,7 +234,7 @@ impl<'a> Extractor<'a> {
         let operand = self.operand(actual);
         if operand.extents.is_empty() {
             let value = operand.at(self, &[]);
-            let is_simple = value.as_scalar().is_some() || matches!(value.ty, Type::Integer(_));
+            let is_simple = value.as_scalar().is_some() || value.ty.is_integer();
             return Binding::Value(if is_simple && self.is_stable(&value) {
                 value
             } else {
@@ -283,7 +285,7 @@ impl<'a> Extractor<'a> {
         }
         match self.shaped(dummy, view, retyped) {
             Some(view) => drop(self.bindings.insert(dummy, Binding::View(view))),
-            None => drop(self.refuse(call.span, mismatch("shape"))),
+            None => self.refuse(call.span, mismatch("shape")),
         }
     }
 

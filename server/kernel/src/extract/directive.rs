@@ -1,4 +1,4 @@
-//! Directives inside and on a kernel: loop clauses, privates, reductions and atomics.
+//! Directives inside and on a kernel: loop clauses, privates and reductions.
 
 use fortwarp_sema::Type;
 use fortwarp_sema::hir::{self, Association, Clause, Directive, Model};
@@ -32,7 +32,12 @@ impl<'a> Extractor<'a> {
 
     pub(super) fn region(&mut self, region: &'a hir::Region) {
         let directive = &region.directive;
-        let is_one_update = matches!(&region.body[..], [hir::Statement { kind: hir::StatementKind::Assign(target, _), .. }] if target.rank == 0 && !matches!(target.ty, Type::Derived(_)));
+        let is_one_update = match &region.body[..] {
+            [hir::Statement { kind: hir::StatementKind::Assign(target, _), .. }] => {
+                target.rank == 0 && !matches!(target.ty, Type::Derived(_))
+            }
+            _ => false,
+        };
         if directive.association() == Association::Atomic || (directive.name == "critical" && is_one_update) {
             return self.atomic(region);
         }
@@ -257,34 +262,5 @@ impl<'a> Extractor<'a> {
     fn is_running_index(&self, part: &hir::Part) -> bool {
         let Some(Binding::View(view)) = self.bindings.get(&part.symbol) else { return false };
         self.leaves.get(&(view.root, Vec::new())).is_some_and(|variable| self.indices.contains(variable))
-    }
-
-    fn atomic(&mut self, region: &'a hir::Region) {
-        let mut before = self.nested(|extractor| extractor.statements(&region.body));
-        let reads = |statement: &Statement, target: &Reference| matches!(&statement.kind, StatementKind::Assign(_, value) if value.any_load(&|load| load == target));
-        // Of the two statements of a capture, the update is the one whose target is read.
-        let is_update = |statement: &Statement| match &statement.kind {
-            StatementKind::Assign(target, _) => {
-                !region.directive.has_clause("capture") || before.iter().any(|other| reads(other, target))
-            }
-            _ => false,
-        };
-        let position = before.iter().rposition(is_update).filter(|_| !region.directive.has_clause("read"));
-        let Some(position) = position else { return self.output.extend(before) };
-        let mut after = before.split_off(position + 1);
-        let Some(Statement { kind: StatementKind::Assign(target, mut value), span }) = before.pop() else { return };
-        let mut captured_first = before.pop_if(|last| region.directive.has_clause("capture") && reads(last, &target));
-        self.output.extend(before);
-        self.span = span;
-        let old = self.atomic_update(target.clone(), value.clone());
-        value.substitute(&target, &old);
-        for (statement, seen) in
-            captured_first.iter_mut().map(|first| (first, &old)).chain(after.iter_mut().map(|later| (later, &value)))
-        {
-            if let StatementKind::Assign(_, captured) = &mut statement.kind {
-                captured.substitute(&target, seen);
-            }
-        }
-        self.output.extend(captured_first.into_iter().chain(after));
     }
 }

@@ -98,7 +98,7 @@ impl<'a> Extractor<'a> {
     pub(super) fn scalar(&mut self, expression: &'a hir::Expr) -> Expr {
         let operand = self.operand(expression);
         if !operand.extents.is_empty() {
-            return self.refuse(
+            return self.refused_value(
                 expression.span,
                 format!("{} is an array where a scalar is needed", self.quote(expression.span)),
             );
@@ -107,7 +107,7 @@ impl<'a> Extractor<'a> {
     }
 
     pub(super) fn refused(&mut self, span: Span, reason: impl Into<String>) -> Operand<'a> {
-        Operand::scalar(self.refuse(span, reason))
+        Operand::scalar(self.refused_value(span, reason))
     }
 
     pub(super) fn operand(&mut self, expression: &'a hir::Expr) -> Operand<'a> {

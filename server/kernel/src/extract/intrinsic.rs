@@ -141,15 +141,6 @@ impl<'a> Extractor<'a> {
         self.store(&target, Some(call.span), Expr::function("mvbits", values, ty));
         Some(())
     }
-
-    /// Returns the value that the target had before.
-    pub(super) fn atomic_update(&mut self, target: Reference, mut value: Expr) -> Expr {
-        let ty = self.kernel.type_at(&target);
-        let old = self.temporary("old", ty, &[]);
-        value.substitute(&target, &self.load(old));
-        self.emit(StatementKind::Atomic { target, old, value: value.to(ty) });
-        self.load(old)
-    }
 }
 
 /// An elemental intrinsic on scalars, with its arguments converted as it needs them.

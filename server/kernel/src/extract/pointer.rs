@@ -6,7 +6,7 @@ use fortwarp_syntax::ast::DeclarationKind;
 use rustc_hash::FxHashSet;
 
 use super::Extractor;
-use super::statement::symbols_in;
+use super::effects::{plain_pointer, repointed_in, symbols_in};
 use super::view::{Binding, View};
 use crate::ir::*;
 
@@ -22,24 +22,6 @@ pub(super) struct Pointers {
     forks: u32,
     /// The element whose address `loc` took. Addresses count from it.
     addressed: Option<View>,
-}
-
-/// The pointers that these statements assign or nullify.
-pub(crate) fn repointed_in(body: &[hir::Statement]) -> FxHashSet<SymbolId> {
-    let mut pointers = FxHashSet::default();
-    for outer in body {
-        outer.walk(&mut |statement| match &statement.kind {
-            Source::PointTo(pointer, _) => pointers.extend(plain_pointer(pointer).map(|part| part.symbol)),
-            Source::Nullify(all) => pointers.extend(all.iter().filter_map(hir::Expr::as_name)),
-            _ => {}
-        });
-    }
-    pointers
-}
-
-/// A pointer that is no member, with any bounds that are written on it.
-fn plain_pointer(pointer: &hir::Expr) -> Option<&hir::Part> {
-    pointer.designator().filter(|designator| designator.parts.len() == 1).map(hir::Designator::root)
 }
 
 /// Each Cray pointer of a procedure, with the variable that it places.
@@ -84,7 +66,7 @@ impl<'a> Extractor<'a> {
         match pointer.zip(binding) {
             Some((pointer, binding)) => self.repoint(pointer.symbol, binding),
             None if target.is_none() => {}
-            None => drop(self.refuse(self.span, "this pointer assignment in device code is not supported")),
+            None => self.refuse(self.span, "this pointer assignment in device code is not supported"),
         }
     }
 
@@ -207,10 +189,8 @@ impl<'a> Extractor<'a> {
         let ty = self.program.declared(pointee).ty;
         let base = self.pointers.addressed.clone().filter(|base| self.type_of(base) == ty);
         let Some((base, bytes)) = base.zip(ty.bytes()) else {
-            return drop(self.refuse(
-                self.span,
-                "a Cray pointer must point into an array of its type whose `loc` the kernel takes",
-            ));
+            return self
+                .refuse(self.span, "a Cray pointer must point into an array of its type whose `loc` the kernel takes");
         };
         let skipped = self.subscript(address).over(Expr::integer(bytes as i64));
         let (skipped, shape) = (self.saved("skipped", skipped), self.declared_shape(pointee));

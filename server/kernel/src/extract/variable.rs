@@ -2,15 +2,11 @@
 
 use fortwarp_sema::hir;
 use fortwarp_sema::{Attributes, Extent, Program, Storage, SymbolId, SymbolKind, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::view::{Binding, View};
 use super::{Extractor, text_code};
 use crate::ir::*;
-
-/// Values defined from others before the kernel are followed through this many inputs.
-const MAX_DEFINED: usize = 2000;
 
 /// An index into the extractor's objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -307,7 +303,7 @@ impl<'a> Extractor<'a> {
                 }
                 _ => {
                     let name = self.path_name(root, members);
-                    self.refuse(self.span, format!("the local array `{name}` is allocated on the device"))
+                    self.refused_value(self.span, format!("the local array `{name}` is allocated on the device"))
                 }
             };
             shape.push(Dimension { lower, upper });
@@ -330,57 +326,6 @@ impl<'a> Extractor<'a> {
                 self.mapped.extend(items.filter_map(hir::Expr::as_name));
             }
         }
-    }
-
-    /// Finds how each integer input is worked out from others, so that assumed sizes stay consistent.
-    pub(super) fn define_inputs(&mut self) {
-        let program = self.program;
-        let mut latest: FxHashMap<SymbolId, &'a hir::Expr> = FxHashMap::default();
-        program.body(self.kernel.procedure).walk(&mut |statement| {
-            if let hir::StatementKind::Assign(target, value) = &statement.kind
-                && statement.span.range.end <= self.kernel.span.range.start
-                && let Some(symbol) = target.as_name()
-            {
-                latest.insert(symbol, value);
-            }
-        });
-        let mut next = 0;
-        while next < self.kernel.variables.len().min(MAX_DEFINED) {
-            let id = VariableId(next as u32);
-            let variable = &self.kernel[id];
-            let symbol = match &variable.origin {
-                Origin::Input(path) if path.len() == 1 => Some(path[0]),
-                Origin::Constant(symbol, _) => *symbol,
-                _ => None,
-            };
-            let source =
-                symbol.filter(|_| matches!(variable.ty, Type::Integer(_)) && !variable.is_array()).and_then(|symbol| {
-                    if program.symbol(symbol).is_constant() {
-                        program.declared(symbol).initial.as_ref()
-                    } else {
-                        latest.get(&symbol).copied()
-                    }
-                });
-            if let Some(definition) = source.and_then(|source| self.host_value(source)) {
-                let is_sound = definition.any_load(&|_| true)
-                    && !definition.any(&|inner| !matches!(inner.ty, Type::Integer(_)))
-                    && !self.depends_on(&definition, id);
-                self.variable_mut(id).definition = is_sound.then_some(definition);
-            }
-            next += 1;
-        }
-    }
-
-    fn depends_on(&self, expression: &Expr, variable: VariableId) -> bool {
-        let (mut pending, mut seen) = (vec![expression], FxHashSet::default());
-        while let Some(next) = pending.pop() {
-            next.for_each_load(&mut |reference| {
-                if seen.insert(reference.variable) {
-                    pending.extend(&self.kernel[reference.variable].definition);
-                }
-            });
-        }
-        seen.contains(&variable)
     }
 }
 

@@ -1,3 +1,5 @@
+//! Typed expressions, which fold their constants as they are built.
+
 use fortwarp_sema::hir::{BinaryOp, UnaryOp};
 use fortwarp_sema::{Type, Value, fold, intrinsics};
 use fortwarp_source::Span;
@@ -138,7 +140,7 @@ impl Expr {
             }
             _ => value.to(common),
         };
-        let keeps_exponent = operator == Power && matches!(other.ty, Type::Integer(_));
+        let keeps_exponent = operator == Power && other.ty.is_integer();
         let (left, right) = (operand(self), if keeps_exponent { other } else { operand(other) });
         let ty = if matches!(operator, Add | Subtract | Multiply | Divide | Power) { common } else { Type::LOGICAL };
         match (operator, left.as_literal().and_then(Value::logical), right.as_literal().and_then(Value::logical)) {

@@ -1,8 +1,10 @@
-use fortwarp_sema::hir::{BinaryOp, UnaryOp};
-use fortwarp_sema::{Type, Value};
+//! Statements and loops, and the ways to walk them.
+
+use std::collections::BTreeSet;
+
 use fortwarp_source::Span;
 
-use super::{Expr, LoopId, Reference, VariableId};
+use super::{Expr, LoopId, Reduction, Reference, VariableId};
 
 #[derive(Clone, Debug)]
 pub struct Statement {
@@ -110,93 +112,6 @@ pub enum Independence {
     Sequential,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reduction {
-    pub operator: Operator,
-    pub variable: VariableId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operator {
-    Sum,
-    Product,
-    Max,
-    Min,
-    And,
-    Or,
-    Eqv,
-    Neqv,
-    BitAnd,
-    BitOr,
-    BitXor,
-}
-
-impl Operator {
-    const SPELLINGS: [(Self, &'static str); 12] = [
-        (Self::Sum, "+"),
-        (Self::Sum, "-"),
-        (Self::Product, "*"),
-        (Self::Max, "max"),
-        (Self::Min, "min"),
-        (Self::And, ".and."),
-        (Self::Or, ".or."),
-        (Self::Eqv, ".eqv."),
-        (Self::Neqv, ".neqv."),
-        (Self::BitAnd, "iand"),
-        (Self::BitOr, "ior"),
-        (Self::BitXor, "ieor"),
-    ];
-
-    pub fn parse(spelling: &str) -> Option<Self> {
-        Self::SPELLINGS.iter().find(|(_, own)| *own == spelling).map(|(operator, _)| *operator)
-    }
-
-    /// As a `reduction` clause spells it.
-    pub fn spelling(self) -> &'static str {
-        Self::SPELLINGS.iter().find(|(operator, _)| *operator == self).map_or("+", |(_, spelling)| spelling)
-    }
-
-    pub fn apply(self, left: Expr, right: Expr) -> Expr {
-        let operator = match self {
-            Self::Sum => BinaryOp::Add,
-            Self::Product => BinaryOp::Multiply,
-            Self::And => BinaryOp::And,
-            Self::Or => BinaryOp::Or,
-            Self::Eqv => BinaryOp::Equivalent,
-            Self::Neqv => BinaryOp::NotEquivalent,
-            _ => {
-                let ty = left.ty;
-                return Expr::function(self.spelling(), vec![left, right.to(ty)], ty);
-            }
-        };
-        left.binary(operator, right)
-    }
-
-    pub fn identity(self, ty: Type) -> Expr {
-        let huge = || {
-            let value = match ty {
-                Type::Integer(kind) => Value::Integer(i64::MAX >> (64 - 8 * kind.clamp(1, 8))),
-                Type::Real(4) => Value::Real(f64::from(f32::MAX)),
-                _ => Value::Real(f64::MAX),
-            };
-            Expr::literal(value, ty)
-        };
-        match self {
-            Self::Sum | Self::BitOr | Self::BitXor => Expr::integer(0),
-            Self::Product => Expr::integer(1),
-            Self::BitAnd => Expr::integer(-1),
-            Self::And | Self::Eqv => Expr::logical(true),
-            Self::Or | Self::Neqv => Expr::logical(false),
-            Self::Min => huge(),
-            Self::Max if matches!(ty, Type::Integer(_)) => {
-                huge().unary(UnaryOp::Negate).binary(BinaryOp::Subtract, Expr::integer(1))
-            }
-            Self::Max => huge().unary(UnaryOp::Negate),
-        }
-        .to(ty)
-    }
-}
-
 impl Statement {
     pub fn bodies(&self) -> [&[Statement]; 2] {
         match &self.kind {
@@ -210,6 +125,17 @@ impl Statement {
     pub fn as_loop(&self) -> Option<&Loop> {
         match &self.kind {
             StatementKind::Loop(nest) => Some(nest),
+            _ => None,
+        }
+    }
+
+    pub fn is_jump(&self) -> bool {
+        matches!(self.kind, StatementKind::Exit(_) | StatementKind::Cycle(_) | StatementKind::Goto(_))
+    }
+
+    pub fn as_assignment(&self) -> Option<(&Reference, &Expr)> {
+        match &self.kind {
+            StatementKind::Assign(target, value) => Some((target, value)),
             _ => None,
         }
     }
@@ -266,8 +192,8 @@ pub fn for_each_reference<'a>(body: &'a [Statement], visit: &mut dyn FnMut(&'a R
 }
 
 /// Every variable that these statements assign, loop indices included.
-pub fn written_in(body: &[Statement]) -> std::collections::BTreeSet<VariableId> {
-    let mut written = std::collections::BTreeSet::new();
+pub fn written_in(body: &[Statement]) -> BTreeSet<VariableId> {
+    let mut written = BTreeSet::new();
     walk(body, &mut |statement| match &statement.kind {
         StatementKind::Assign(target, _) => written.extend([target.variable]),
         StatementKind::Atomic { target, old, .. } => written.extend([target.variable, *old]),

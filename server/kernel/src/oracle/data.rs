@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::{expected_file, input_file};
 use crate::extract::{machine_type, text_code};
-use crate::ir::{Operator, Origin, VariableId};
+use crate::ir::{Levels, Operator, Origin, VariableId};
 use crate::plan::Plan;
 
 pub(super) struct Data<'d> {
@@ -141,7 +141,12 @@ impl<'d> Data<'d> {
             return Some(Bounds(sizes.bounds.get(&id)?.0.get(..rank)?.to_vec()));
         }
         let bound = |dimension: usize, is_upper: bool| {
-            let is_wanted = |origin: &Origin| matches!(origin, Origin::Bound { path: own, dimension: at, is_upper: end } if (*at, *end) == (dimension, is_upper) && self.is_same_path(own, path));
+            let is_wanted = |origin: &Origin| match origin {
+                Origin::Bound { path: own, dimension: at, is_upper: end } => {
+                    (*at, *end) == (dimension, is_upper) && self.is_same_path(own, path)
+                }
+                _ => false,
+            };
             let (id, _) = kernel.variables().find(|(_, variable)| is_wanted(&variable.origin))?;
             sizes.values.get(&(id, Vec::new()))?.value.integer()
         };
@@ -168,8 +173,7 @@ impl<'d> Data<'d> {
     /// A long sum in single precision is less exact in order than in parallel, so the oracle takes it in double.
     fn is_widened(&self, symbol: SymbolId) -> bool {
         let (kernel, groups) = (&self.plan.kernel, self.plan.schedule.groups.values());
-        let mut sums =
-            groups.filter(|group| group.levels.contains(crate::ir::Levels::GANG)).flat_map(|group| &group.reductions);
+        let mut sums = groups.filter(|group| group.levels.contains(Levels::GANG)).flat_map(|group| &group.reductions);
         sums.any(|sum| {
             sum.operator == Operator::Sum
                 && kernel[sum.variable].ty == Type::Real(4)

@@ -1,9 +1,9 @@
 //! A first value for each input that nothing gives, from what the kernel uses it for.
 
 use super::Source;
-use super::choices::{Knob, REDUCED, ROW_LENGTH, Uses};
+use super::choices::{REDUCED, ROW_LENGTH};
 use super::fit::{Fit, TARGET_VOLUME};
-use super::interval::Knobs;
+use super::knob::{Knob, Knobs, Uses};
 use super::survey::Survey;
 use crate::ir::*;
 use crate::shape::DEFAULT_THREADS;
@@ -38,11 +38,8 @@ impl Fit<'_, '_> {
     /// Gives a value to each assumed input whose use has become known.
     pub(super) fn assume(&mut self, surveyed: &Survey) -> bool {
         let is_reduced = self.choices.request.is_reduced;
-        let empty_loops = surveyed
-            .trips
-            .values()
-            .filter(|trips| trips.high < 1.0)
-            .fold(Knobs::default(), |knobs, trips| knobs | trips.raising_high);
+        let empty_loops: Knobs =
+            surveyed.trips.values().filter(|trips| trips.high < 1.0).map(|trips| trips.raising_high).collect();
         let mut changed = false;
         for index in 0..self.choices.knobs.len() {
             let knob = &self.choices.knobs[index];

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use fortwarp_sema::hir::BinaryOp;
+use fortwarp_sema::hir::{BinaryOp, UnaryOp};
 use fortwarp_sema::{Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::interval::{Interval, Knobs, literal};
+use super::fill::seed;
+use super::interval::{Interval, literal};
+use super::knob::{Knob, Knobs, Spacing, Uses};
 use super::{Chosen, Request, Source};
 use crate::ir::*;
-use crate::known::Limits;
 
 /// The entries in each row of a made-up sparse structure.
 pub(super) const ROW_LENGTH: i64 = 8;
@@ -19,80 +20,6 @@ pub(super) const REALS: (f64, f64) = (0.25, 0.75);
 /// At reduced sizes, larger values are not taken from the program.
 pub(super) const REDUCED: i64 = 40;
 const MAX_KNOWN_ELEMENTS: i64 = 64;
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Uses: u16 {
-        /// Raises the low end of a loop, or its high end.
-        const FIRST = 1;
-        const LAST = 1 << 1;
-        const PARALLEL = 1 << 2;
-        /// Lowers the low end of a loop, as the width of a halo does.
-        const MARGIN = 1 << 3;
-        const BOUND = 1 << 4;
-        const SUBSCRIPT = 1 << 5;
-        const STRIDE = 1 << 6;
-        const SCATTER = 1 << 7;
-        const DIVISOR = 1 << 8;
-        /// An array of where rows start, or of where they end.
-        const ROW_STARTS = 1 << 9;
-        const ROW_ENDS = 1 << 10;
-        const THREADS = 1 << 11;
-        const STEP = 1 << 12;
-        /// Its remainder is taken, as where a loop is unrolled by hand.
-        const DIVIDEND = 1 << 13;
-    }
-}
-
-/// An integer input: a scalar, one element that the kernel always reads alike, or all of an array.
-#[derive(Clone, Debug)]
-pub(super) struct Knob {
-    pub variable: VariableId,
-    /// `None` for all of an array.
-    pub subscripts: Option<Vec<i64>>,
-    pub low: i64,
-    pub high: i64,
-    pub source: Source,
-    pub uses: Uses,
-    /// The constants that it is compared with, those tested for equality first.
-    pub compared: Vec<i64>,
-    /// The uses that its assumed value was chosen for.
-    pub chosen_for: Option<Uses>,
-    /// For an array of distinct values or of rows: the knobs that set its length, and so its largest value.
-    pub length_knobs: Knobs,
-    pub is_permutation: bool,
-    pub limits: Limits,
-    pub spacing: Spacing,
-}
-
-/// Whether a stride or offset is set so that accesses stay apart.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Spacing {
-    None,
-    /// With the knobs that set how far apart.
-    Follows(Knobs),
-    GivenUp,
-}
-
-impl Knob {
-    pub fn is_assumed(&self) -> bool {
-        self.source == Source::Assumed
-    }
-
-    pub fn is_rows(&self) -> bool {
-        self.subscripts.is_none() && self.uses.intersects(Uses::ROW_STARTS | Uses::ROW_ENDS)
-    }
-
-    /// Its largest value follows from its length.
-    pub fn follows_length(&self) -> bool {
-        self.is_permutation || self.is_rows()
-    }
-
-    pub fn set_high(&mut self, high: i64) {
-        self.high = high;
-        self.low = if self.subscripts.is_some() { high } else { self.low.min(high) };
-    }
-}
 
 pub(super) struct Choices<'c> {
     pub kernel: &'c Kernel,
@@ -116,16 +43,12 @@ impl<'c> Choices<'c> {
         let written = written_in(&kernel.body);
         let mut tables: BTreeSet<VariableId> = kernel
             .variables()
-            .filter(|(id, variable)| {
-                variable.path().is_some() && matches!(variable.ty, Type::Integer(_)) && !written.contains(id)
-            })
+            .filter(|(id, variable)| variable.path().is_some() && variable.ty.is_integer() && !written.contains(id))
             .map(|(id, _)| id)
             .collect();
         loop {
             let mut moving = Vec::new();
-            let is_steady = |load: &Reference| {
-                tables.contains(&load.variable) || matches!(kernel[load.variable].origin, Origin::Constant(..))
-            };
+            let is_steady = |load: &Reference| tables.contains(&load.variable) || kernel[load.variable].is_constant();
             let changes = |value: &Expr| {
                 value.any(&|inner| matches!(inner.kind, ExprKind::Thread(..) | ExprKind::Unknown))
                     || value.any_load(&|load| !is_steady(load))
@@ -252,8 +175,7 @@ impl<'c> Choices<'c> {
         let chosen = given
             .filter(|given| !(matches!(given.source, Source::Program(_)) && is_zero(&given.value)))
             .or_else(|| {
-                let thousandths =
-                    1000.0 * REALS.0 + (super::seed(&variable.name) as f64) % (1000.0 * (REALS.1 - REALS.0));
+                let thousandths = 1000.0 * REALS.0 + (seed(&variable.name) as f64) % (1000.0 * (REALS.1 - REALS.0));
                 let real = thousandths / 1000.0 / self.passes_to_give(id);
                 let value = match variable.ty {
                     Type::Logical(_) => Value::Logical(true),
@@ -300,7 +222,7 @@ impl<'c> Choices<'c> {
     /// The range of an input. `subscripts` are given where they have one value each.
     pub fn interval(&mut self, id: VariableId, subscripts: Option<&[i64]>) -> Interval {
         let variable = &self.kernel[id];
-        let is_integer = matches!(variable.ty, Type::Integer(_));
+        let is_integer = variable.ty.is_integer();
         if let Some(stretched) = self.stretched.get(&id) {
             return *stretched;
         }
@@ -339,10 +261,7 @@ impl<'c> Choices<'c> {
         let is_followed = match (&variable.origin, self.given(id, &[]).map(|given| given.source)) {
             (_, Some(Source::User)) => false,
             (Origin::Bound { .. }, _) | (_, None) => true,
-            _ => {
-                self.request.is_reduced
-                    || (!self.request.overrides.is_empty() && matches!(variable.origin, Origin::Constant(..)))
-            }
+            _ => self.request.is_reduced || (!self.request.overrides.is_empty() && variable.is_constant()),
         };
         is_followed.then_some(definition)
     }
@@ -352,7 +271,6 @@ impl<'c> Choices<'c> {
         let mut operands = Vec::new();
         expression.for_each_operand(&mut |operand| operands.push(self.defined(operand)));
         let all = operands.iter().copied().reduce(Interval::hull).unwrap_or(Interval::point(0.0));
-        use fortwarp_sema::hir::{BinaryOp::*, UnaryOp};
         let value = match (&expression.kind, &operands[..]) {
             (ExprKind::Literal(value), _) => literal(value),
             (ExprKind::Load(reference), _) => {
@@ -360,17 +278,17 @@ impl<'c> Choices<'c> {
                 self.interval(reference.variable, Some(&subscripts))
             }
             (ExprKind::Unary(UnaryOp::Negate, _), [only]) => only.negated(),
-            (ExprKind::Binary(Add, ..), [a, b]) => a.plus(*b),
-            (ExprKind::Binary(Subtract, ..), [a, b]) => a.minus(*b),
-            (ExprKind::Binary(Multiply, ..), [a, b]) => a.times(*b),
-            (ExprKind::Binary(Divide, ..), [a, b]) => a.over(*b),
-            (ExprKind::Binary(Power, ..), [a, b]) => a.power(*b),
+            (ExprKind::Binary(BinaryOp::Add, ..), [a, b]) => a.plus(*b),
+            (ExprKind::Binary(BinaryOp::Subtract, ..), [a, b]) => a.minus(*b),
+            (ExprKind::Binary(BinaryOp::Multiply, ..), [a, b]) => a.times(*b),
+            (ExprKind::Binary(BinaryOp::Divide, ..), [a, b]) => a.over(*b),
+            (ExprKind::Binary(BinaryOp::Power, ..), [a, b]) => a.power(*b),
             (ExprKind::Function("mod", _), [a, b]) => all.undirected().with_ends(a.high % b.high, a.high % b.high),
             (ExprKind::Function(name, _), _) => Interval::function(name, &operands, true),
             _ => all,
         };
         let one = if value.high.is_finite() { value.high } else { 1.0 };
-        let one = if matches!(expression.ty, Type::Integer(_)) { one.trunc() } else { one };
+        let one = if expression.ty.is_integer() { one.trunc() } else { one };
         value.with_ends(one, one)
     }
 

@@ -1,10 +1,13 @@
 //! Chooses the sizes that nothing gives, and adjusts them until subscripts are in bounds and the data fits.
 
+use std::collections::BTreeMap;
+
 use fortwarp_sema::Type;
 
 use super::Source;
-use super::choices::{Choices, Knob, Spacing, Uses};
-use super::interval::{Interval, Knobs};
+use super::choices::Choices;
+use super::interval::Interval;
+use super::knob::{Knob, Knobs, Spacing, Uses};
 use super::survey::{Survey, survey};
 use crate::ir::*;
 use crate::schedule::Schedule;
@@ -19,7 +22,7 @@ pub(super) struct Fit<'f, 'c> {
     pub schedule: &'f Schedule,
     pub choices: Choices<'c>,
     /// Literal lower bounds that had to give way, by array and dimension.
-    pub lowered: std::collections::BTreeMap<(VariableId, usize), i64>,
+    pub lowered: BTreeMap<(VariableId, usize), i64>,
 }
 
 impl Fit<'_, '_> {
@@ -87,34 +90,28 @@ impl Fit<'_, '_> {
     }
 
     fn shrink_memory(&mut self) -> bool {
-        let mut arrays: Vec<(f64, Knobs, f64)> = Vec::new();
-        for (id, variable) in self
-            .kernel
-            .variables()
-            .filter(|(_, variable)| variable.is_array() && !matches!(variable.origin, Origin::Constant(..)))
+        let mut arrays: Vec<(f64, Knobs)> = Vec::new();
+        for (id, variable) in
+            self.kernel.variables().filter(|(_, variable)| variable.is_array() && !variable.is_constant())
         {
             let bounds = self.bounds(id);
-            let bytes = bounds.iter().map(|range| (range.high - range.low + 1.0).max(0.0)).product::<f64>()
+            let bytes = bounds.iter().map(|range| range.count().max(0.0)).product::<f64>()
                 * variable.ty.bytes().unwrap_or(8) as f64;
             // Many threads or gangs hold a copy of a private array.
             let copies = match variable.origin {
                 Origin::Local { owner: Some(_), .. } => 4096.0,
                 _ => 1.0,
             };
-            arrays.push((
-                bytes * copies,
-                bounds.iter().fold(Knobs::default(), |knobs, range| knobs | range.raising_high),
-                bytes,
-            ));
+            arrays.push((bytes * copies, bounds.iter().map(|range| range.raising_high).collect()));
         }
-        let excess = arrays.iter().map(|(bytes, ..)| bytes).sum::<f64>() / self.choices.request.memory_bytes as f64;
+        let excess = arrays.iter().map(|(bytes, _)| bytes).sum::<f64>() / self.choices.request.memory_bytes as f64;
         arrays.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let largest = arrays.first().map_or(0.0, |(bytes, ..)| *bytes);
+        let largest = arrays.first().map_or(0.0, |(bytes, _)| *bytes);
         excess > 1.0
             && arrays
                 .into_iter()
-                .take_while(|(bytes, ..)| *bytes * 16.0 >= largest)
-                .any(|(_, knobs, _)| self.shrink(knobs, Self::step_towards(excess), 2))
+                .take_while(|(bytes, _)| *bytes * 16.0 >= largest)
+                .any(|(_, knobs)| self.shrink(knobs, Self::step_towards(excess), 2))
     }
 
     /// Sizes that are multiplied before the kernel must still fit their integers.
@@ -133,10 +130,10 @@ impl Fit<'_, '_> {
     fn fit_private_reads(&mut self, surveyed: &Survey) -> bool {
         let kernel = self.kernel;
         let private = surveyed.arrays.iter().filter(|(id, reach)| kernel[**id].is_local() && reach.offset.is_none());
-        for (read, written) in private.flat_map(|(_, reach)| reach.by_kind[0].iter().zip(&reach.by_kind[1])) {
+        for (read, written) in private.flat_map(|(_, reach)| reach.read.iter().zip(&reach.written)) {
             if read.high > written.high && read.high.is_finite() && written.low.is_finite() {
                 let knobs = read.raising_high.without(written.raising_high);
-                let factor = (read.high - written.low + 1.0) / (written.high - written.low + 1.0);
+                let factor = (read.high - written.low + 1.0) / written.count();
                 if self.reopen(knobs) | self.shrink(knobs, factor, 1) {
                     return true;
                 }
@@ -163,16 +160,13 @@ impl Fit<'_, '_> {
             let (bounds, variable) = (self.bounds(*id), &self.kernel[*id]);
             for ((reached, range), dimension) in reach.dimensions.iter().zip(bounds).zip(&variable.dimensions) {
                 let is_own = variable.is_local()
-                    && dimension
-                        .upper
-                        .as_scalar()
-                        .is_none_or(|bound| !matches!(self.kernel[bound].origin, Origin::Bound { .. }));
+                    && dimension.upper.as_scalar().is_none_or(|bound| !self.kernel[bound].is_bound());
                 if reached.high > range.high
                     && reached.high.is_finite()
                     && reach.offset.is_none()
                     && (is_own || self.is_firm(&dimension.upper))
                 {
-                    let factor = (reached.high - range.low + 1.0) / (range.high - range.low + 1.0).max(1.0);
+                    let factor = (reached.high - range.low + 1.0) / range.count().max(1.0);
                     let own_knobs = if is_own { range.raising_high } else { Knobs::default() };
                     if self.shrink(
                         reached.raising_high.without(own_knobs),

@@ -1,53 +1,9 @@
 //! Ranges of values, each with the inputs that move its ends.
 
-use std::ops::{BitOr, BitOrAssign};
-
 use fortwarp_sema::Value;
 use fortwarp_sema::hir::BinaryOp;
 
-/// A set of the integer inputs that sizing may choose. Those past its capacity are simply not traced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Knobs([u128; 2]);
-
-impl Knobs {
-    pub fn only(knob: usize) -> Self {
-        let mut knobs = Self::default();
-        if let Some(word) = knobs.0.get_mut(knob / 128) {
-            *word = 1 << (knob % 128);
-        }
-        knobs
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self([self.0[0] & !other.0[0], self.0[1] & !other.0[1]])
-    }
-
-    pub fn contains(self, knob: usize) -> bool {
-        self.0.get(knob / 128).is_some_and(|word| word >> (knob % 128) & 1 == 1)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        self.0.into_iter().enumerate().flat_map(|(word, bits)| {
-            let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)))
-                .take_while(|bits| *bits != 0);
-            rest.map(move |bits| word * 128 + bits.trailing_zeros() as usize)
-        })
-    }
-}
-
-impl BitOr for Knobs {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self([self.0[0] | other.0[0], self.0[1] | other.0[1]])
-    }
-}
-
-impl BitOrAssign for Knobs {
-    fn bitor_assign(&mut self, other: Self) {
-        *self = *self | other;
-    }
-}
+use super::knob::Knobs;
 
 /// Logical values are 0 and 1. The ends may be infinite, and never NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +66,11 @@ impl Interval {
         (self.low == self.high).then_some(self.low)
     }
 
+    /// How many integers it holds, which comes out negative if its ends are far the wrong way round.
+    pub fn count(self) -> f64 {
+        self.high - self.low + 1.0
+    }
+
     pub fn hull(self, other: Self) -> Self {
         Self {
             low: self.low.min(other.low),
@@ -140,18 +101,16 @@ impl Interval {
         self.plus(other.negated())
     }
 
+    /// The range of an operation whose extremes lie at the ends of its operands.
+    fn at_corners(self, other: Self, operation: fn(f64, f64) -> f64) -> Self {
+        let corners = [self.low, self.high].map(|own| [operation(own, other.low), operation(own, other.high)]);
+        let corners = || corners.into_iter().flatten();
+        self.hull(other).with_ends(corners().fold(f64::INFINITY, f64::min), corners().fold(f64::NEG_INFINITY, f64::max))
+    }
+
     pub fn times(self, other: Self) -> Self {
         let product = |a: f64, b: f64| if a == 0.0 || b == 0.0 { 0.0 } else { a * b };
-        let corners = [
-            product(self.low, other.low),
-            product(self.low, other.high),
-            product(self.high, other.low),
-            product(self.high, other.high),
-        ];
-        let mut result = self.hull(other).with_ends(
-            corners.into_iter().fold(f64::INFINITY, f64::min),
-            corners.into_iter().fold(f64::NEG_INFINITY, f64::max),
-        );
+        let mut result = self.at_corners(other, product);
         if self.moves != other.moves {
             result.strides |= if self.moves { other.raising_high } else { self.raising_high };
         }
@@ -187,16 +146,7 @@ impl Interval {
             let reach = base.magnitude().high.max(1.0).powf(exponent.magnitude().high);
             return self.hull(exponent).with_ends(-reach, reach);
         }
-        let corners = [
-            base.low.powf(exponent.low),
-            base.low.powf(exponent.high),
-            base.high.powf(exponent.low),
-            base.high.powf(exponent.high),
-        ];
-        self.hull(exponent).with_ends(
-            corners.into_iter().fold(f64::INFINITY, f64::min),
-            corners.into_iter().fold(f64::NEG_INFINITY, f64::max),
-        )
+        base.at_corners(exponent, f64::powf)
     }
 
     /// The range of an intrinsic's result.

@@ -9,7 +9,8 @@ pub(super) struct Reach {
     /// The hull of each subscript.
     pub dimensions: Vec<Interval>,
     /// The same for its reads alone, and for its writes.
-    pub by_kind: [Vec<Interval>; 2],
+    pub read: Vec<Interval>,
+    pub written: Vec<Interval>,
     /// Under sequence association, that of the offset.
     pub offset: Option<Interval>,
     /// For reads and for writes: the ranges of each subscript, and how many accesses there are.
@@ -18,7 +19,7 @@ pub(super) struct Reach {
 
 impl Reach {
     pub fn add(&mut self, subscripts: &[Interval], offset: Option<Interval>, is_write: bool, weight: f64) {
-        for hulls in [&mut self.dimensions, &mut self.by_kind[usize::from(is_write)]] {
+        for hulls in [&mut self.dimensions, if is_write { &mut self.written } else { &mut self.read }] {
             hulls.extend(&subscripts[hulls.len().min(subscripts.len())..]);
             hulls.iter_mut().zip(subscripts).for_each(|(hull, subscript)| *hull = hull.hull(*subscript));
         }
@@ -35,7 +36,7 @@ impl Reach {
 
     /// The elements read plus those written, each counted once, in an array of this size.
     pub fn elements_moved(&self, size: f64) -> f64 {
-        let covered = |ranges: &Vec<(f64, f64)>| {
+        let covered = |ranges: &Ranges| {
             let mut sorted = ranges.clone();
             sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
             sorted
@@ -45,9 +46,8 @@ impl Reach {
                 })
                 .0
         };
-        let of = |(ranges, count): &(Vec<Vec<(f64, f64)>>, f64)| {
-            ranges.iter().map(covered).product::<f64>().min(*count).min(size)
-        };
+        let of =
+            |(ranges, count): &(Vec<Ranges>, f64)| ranges.iter().map(covered).product::<f64>().min(*count).min(size);
         self.touched.iter().map(of).sum()
     }
 }

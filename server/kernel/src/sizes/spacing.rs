@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::Source;
-use super::choices::{Knob, Spacing, Uses};
 use super::fit::Fit;
-use super::interval::{Interval, Knobs};
+use super::interval::Interval;
+use super::knob::{Knob, Knobs, Spacing, Uses};
 use super::survey::Survey;
 use crate::ir::Origin;
 
@@ -156,7 +156,7 @@ impl Fit<'_, '_> {
             // An assumed extent is no given stride: it grows to hold what is reached.
             let is_extent = |index: usize| {
                 let knob = &self.choices.knobs[index];
-                knob.is_assumed() && matches!(self.kernel[knob.variable].origin, Origin::Bound { .. })
+                knob.is_assumed() && self.kernel[knob.variable].is_bound()
             };
             if subscript.terms.iter().any(|term| term.strides.iter().any(is_extent)) {
                 continue;

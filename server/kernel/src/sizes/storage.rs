@@ -5,7 +5,8 @@ use fortwarp_sema::Bounds;
 use super::Source;
 use super::choices::{REDUCED, ROW_LENGTH};
 use super::fit::Fit;
-use super::interval::{Interval, Knobs};
+use super::interval::Interval;
+use super::knob::Knobs;
 use super::survey::Survey;
 use crate::ir::*;
 
@@ -45,9 +46,7 @@ impl Fit<'_, '_> {
         let value = self.choices.defined(bound);
         let is_kept = !self.choices.request.is_reduced || value.high.abs() <= REDUCED as f64;
         // An upper bound of zero is a default that the program's input replaces.
-        let is_upper = bound
-            .as_scalar()
-            .is_some_and(|variable| matches!(self.kernel[variable].origin, Origin::Bound { is_upper: true, .. }));
+        let is_upper = bound.as_scalar().is_some_and(|variable| self.kernel[variable].is_upper_bound());
         let is_unset = is_upper && value.high <= 0.0 && matches!(self.choices.source(value), Source::Program(_));
         !is_stretched && !is_unset && is_kept && self.choices.source(value) != Source::Assumed
     }
@@ -72,7 +71,7 @@ impl Fit<'_, '_> {
             let is_settled =
                 reach.offset.is_some() && !(0..bounds.len().min(reached.len()).saturating_sub(1)).any(is_growing);
             if let (Some(offset), [leading @ .., last], true) = (reach.offset, &bounds[..], is_settled) {
-                let column: f64 = leading.iter().map(|range| (range.high - range.low + 1.0).max(1.0)).product();
+                let column: f64 = leading.iter().map(|range| range.count().max(1.0)).product();
                 let needed = finite(offset).with_ends(last.low, last.low + (finite(offset).high / column).floor());
                 reached[leading.len()] = reached[leading.len()].hull(needed);
             }
@@ -103,14 +102,11 @@ impl Fit<'_, '_> {
     }
 
     fn move_bound(&mut self, bound: &Expr, to: Interval) -> bool {
-        let Some(variable) =
-            bound.as_scalar().filter(|variable| matches!(self.kernel[*variable].origin, Origin::Bound { .. }))
-        else {
+        let Some(variable) = bound.as_scalar().filter(|variable| self.kernel[*variable].is_bound()) else {
             return false;
         };
         let is_constant_array = self.kernel.variables.iter().any(|array| {
-            matches!(array.origin, Origin::Constant(..))
-                && array.dimensions.iter().any(|own| own.upper == *bound || own.lower == *bound)
+            array.is_constant() && array.dimensions.iter().any(|own| own.upper == *bound || own.lower == *bound)
         });
         if !is_constant_array {
             self.choices.stretched.insert(variable, Interval { moves: false, strides: Knobs::default(), ..to });
@@ -130,12 +126,7 @@ impl Fit<'_, '_> {
                 if first.high < second.high { (a, second.minus(first)) } else { (b, first.minus(second)) };
             let mut uppers = Vec::new();
             smaller.walk(&mut |inner| {
-                uppers.extend(
-                    inner
-                        .as_scalar()
-                        .filter(|bound| matches!(self.kernel[*bound].origin, Origin::Bound { is_upper: true, .. }))
-                        .map(|_| inner),
-                )
+                uppers.extend(inner.as_scalar().filter(|bound| self.kernel[*bound].is_upper_bound()).map(|_| inner))
             });
             if let Some(upper) = uppers.first().filter(|_| lack.high > 0.0) {
                 let moved = self.choices.defined(upper).plus(lack);
@@ -153,15 +144,14 @@ impl Fit<'_, '_> {
                 continue;
             }
             let bounds = self.bounds(self.choices.knobs[index].variable);
-            let count =
-                bounds.iter().map(|range| (range.high - range.low + 1.0).max(1.0)).product::<f64>().min(1e12) as i64;
+            let count = bounds.iter().map(|range| range.count().max(1.0)).product::<f64>().min(1e12) as i64;
             let knob = &mut self.choices.knobs[index];
             let low = if knob.is_permutation { knob.low.max(taken + 1) } else { knob.low };
             let high = low + (count - 1) * if knob.is_permutation { 1 } else { ROW_LENGTH };
             taken = if knob.is_permutation { high } else { taken };
             changed |= (knob.low, knob.high) != (low, high);
             (knob.low, knob.high) = (low, high);
-            knob.length_knobs = bounds.iter().fold(Knobs::default(), |knobs, range| knobs | range.raising_high);
+            knob.length_knobs = bounds.iter().map(|range| range.raising_high).collect();
         }
         changed
     }

@@ -1,11 +1,11 @@
 //! Takes subscripts apart into what moves, the strides that it moves by, and offsets.
 
-use fortwarp_sema::Type;
 use fortwarp_sema::hir::BinaryOp;
 
 use super::Surveyor;
 use crate::ir::*;
-use crate::sizes::interval::{Interval, Knobs};
+use crate::sizes::interval::Interval;
+use crate::sizes::knob::Knobs;
 use crate::sizes::spacing::{Indexing, Term};
 
 /// A subscript is followed back through this many scalars.
@@ -37,7 +37,7 @@ impl Surveyor<'_, '_> {
         let formula = expression.as_scalar().and_then(|scalar| self.formulas[scalar.0 as usize]).filter(|_| depth > 0);
         match (&expression.kind, formula) {
             (_, Some(formula)) => return self.add_terms(formula, factor, depth - 1, indexing),
-            (ExprKind::Convert(inner), _) if matches!(inner.ty, Type::Integer(_)) => {
+            (ExprKind::Convert(inner), _) if inner.ty.is_integer() => {
                 return self.add_terms(inner, factor, depth, indexing);
             }
             (ExprKind::Binary(operator @ (BinaryOp::Add | BinaryOp::Subtract), left, right), _) => {
