@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """How much of real programs `fortwarp measure` handles, and how its times compare with Nsight Compute's.
 
     measuring.py FORTWARP census 'FOLDER [FLAG...]'...   the share of kernels whose CUDA compiles, and the refusals
@@ -145,7 +146,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args(sys.argv[1:])
+    options = parser.parse_args()
     tasks[options.task](options)
 
 

@@ -1,5 +1,5 @@
 //! Measures the residency analysis on a folder of Fortran: its faults, how much it knows, and how many one-line faults
-//! it finds. See `docs/residency.md`.
+//! it finds. See `docs/accuracy.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

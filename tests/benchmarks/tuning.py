@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """What `fortwarp tune` gains on kernels drawn at random, and whether each winning edit measures as promised.
 
     tuning.py FORTWARP 'FOLDER [FLAG...]'...
