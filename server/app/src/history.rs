@@ -8,7 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use fortwarp_device::result::Spread;
 use fortwarp_device::units;
-use fortwarp_ide::kernels::{self, Planned, Subject, stable_hash};
+use fortwarp_ide::kernels::{self, Planned, Subject};
+use fortwarp_kernel::stable_hash;
 use fortwarp_sema::hir::StatementKind;
 use fortwarp_workspace::Snapshot;
 use serde::Serialize;

@@ -9,7 +9,7 @@ mod verify;
 use anyhow::{Result, bail};
 use fortwarp_device::protocol::{Compilation, Timings};
 use fortwarp_device::result::{Compiled, Measurement};
-use fortwarp_device::{BadSubscript, Gpu, Occupancy, WorkerError};
+use fortwarp_device::{BadSubscript, BlockUsage, Gpu, Occupancy, WorkerError};
 use fortwarp_ide::kernels::{Planned, Subject};
 use fortwarp_kernel::cuda::Translation;
 use fortwarp_kernel::ir::Refusal;
@@ -138,8 +138,8 @@ impl Lab {
 
 /// One block alone says something only where blocks take turns and each runs a loop of its own.
 fn timings(planned: &Planned) -> Timings {
-    let shape = &planned.plan.shapes[planned.plan.main_launch()];
-    let usage = fortwarp_device::BlockUsage { threads: shape.threads(), registers: None, shared_bytes: 0 };
+    let shape = planned.plan.main_shape();
+    let usage = BlockUsage::of_threads(shape.threads());
     let waves = Occupancy::of(&Gpu::fallback(), usage).waves(shape.blocks());
     Timings { cold: true, one_block: waves.is_some_and(|waves| waves >= MANY_WAVES) }
 }

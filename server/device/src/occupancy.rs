@@ -20,6 +20,13 @@ pub struct BlockUsage {
     pub shared_bytes: u32,
 }
 
+impl BlockUsage {
+    /// All that is known before compiling.
+    pub fn of_threads(threads: u32) -> Self {
+        Self { threads, registers: None, shared_bytes: 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Limiter {

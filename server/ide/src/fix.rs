@@ -44,9 +44,13 @@ pub fn apply_edits<'a>(snapshot: &Snapshot, file: FileId, edits: impl IntoIterat
 
 /// The best fix of each finding, as far as they can be applied together. Check again for those left out.
 ///
-/// No two touch one line, which each has laid out for itself alone, or concern one symbol in one file, since one fix often cures
-/// several findings.
-pub fn compatible_fixes<'a>(snapshot: &Snapshot, findings: &'a [Finding], only_safe: bool) -> Vec<&'a Fix> {
+/// No two touch one line, which each has laid out for itself alone, or concern one symbol in one file, since one
+/// fix often cures several findings.
+pub fn compatible_fixes<'a>(
+    snapshot: &Snapshot,
+    findings: &'a [Finding],
+    only_safe: bool,
+) -> Vec<(&'a Finding, &'a Fix)> {
     let mut taken_lines = FxHashSet::default();
     let mut taken_symbols = FxHashSet::default();
     let mut chosen = Vec::new();
@@ -56,7 +60,7 @@ pub fn compatible_fixes<'a>(snapshot: &Snapshot, findings: &'a [Finding], only_s
         let is_free = !lines.iter().any(|line| taken_lines.contains(line));
         if is_free && finding.symbol.as_ref().is_none_or(|symbol| taken_symbols.insert((finding.range.file, symbol))) {
             taken_lines.extend(lines);
-            chosen.push(fix);
+            chosen.push((finding, fix));
         }
     }
     chosen

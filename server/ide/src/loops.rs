@@ -2,6 +2,7 @@
 
 pub(crate) mod assigned;
 pub(crate) mod clauses;
+mod header;
 mod interchange;
 mod liveness;
 mod offload;
@@ -24,7 +25,7 @@ use fortwarp_source::Span;
 use fortwarp_workspace::{Snapshot, before_slow_work};
 use rustc_hash::FxHashMap;
 
-pub(crate) use interchange::control;
+pub(crate) use header::{control, source_loop, triplet};
 pub use interchange::interchange;
 pub(crate) use liveness::is_used_after;
 pub(crate) use offload::hover;

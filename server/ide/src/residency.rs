@@ -62,17 +62,3 @@ pub(crate) fn for_each_directive(program: &Program, units: Vec<ScopeId>, visit: 
         body.walk(&mut |statement| directive_of(statement).into_iter().for_each(|directive| visit(unit, directive)));
     }
 }
-
-/// Lays out rows in columns two blanks apart.
-fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        let cells = rows.iter().filter(|row| column + 1 < row.len()).map(|row| row[column].chars().count());
-        cells.max().unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}

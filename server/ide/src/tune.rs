@@ -258,7 +258,7 @@ impl Variant {
     /// Of the largest launch.
     pub fn threads(&self) -> u64 {
         let shapes = self.parts.iter().flat_map(|part| &part.plan.shapes);
-        shapes.map(|shape| shape.blocks().saturating_mul(shape.threads().into())).max().unwrap_or(0)
+        shapes.map(|shape| shape.all_threads()).max().unwrap_or(0)
     }
 }
 

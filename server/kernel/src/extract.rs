@@ -288,8 +288,3 @@ impl<'a> Extractor<'a> {
         }
     }
 }
-
-/// Stands for a text in the kernel. Trailing blanks do not count, as in Fortran's comparisons.
-pub(crate) fn text_code(text: &str) -> i64 {
-    text.trim_end().bytes().fold(0i64, |code, byte| (code * 131 + i64::from(byte)) % 1_000_000_007)
-}

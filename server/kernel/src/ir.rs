@@ -159,6 +159,11 @@ impl Variable {
         matches!(self.origin, Origin::Local { .. })
     }
 
+    /// The name of the whole variable that it is, or is a member of.
+    pub fn root_name(&self) -> &str {
+        self.name.split('%').next().unwrap_or_default()
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(self.origin, Origin::Constant(..))
     }

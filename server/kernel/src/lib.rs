@@ -5,6 +5,7 @@
 pub mod cuda;
 pub mod dependence;
 mod extract;
+mod hash;
 pub mod ir;
 pub mod known;
 pub mod oracle;
@@ -16,4 +17,5 @@ pub mod sizes;
 mod subject;
 
 pub use extract::extract;
+pub use hash::stable_hash;
 pub use subject::Subject;

@@ -61,9 +61,11 @@ impl Plan {
 
     /// The launch that stands for the kernel where only one can be shown: that with the most threads.
     pub fn main_launch(&self) -> usize {
-        let threads =
-            |launch: &usize| self.shapes[*launch].blocks().saturating_mul(u64::from(self.shapes[*launch].threads()));
-        (0..self.shapes.len()).rev().max_by_key(threads).unwrap_or(0)
+        (0..self.shapes.len()).rev().max_by_key(|launch| self.shapes[*launch].all_threads()).unwrap_or(0)
+    }
+
+    pub fn main_shape(&self) -> &Shape {
+        &self.shapes[self.main_launch()]
     }
 }
 

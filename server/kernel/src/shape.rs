@@ -45,6 +45,10 @@ impl Shape {
         self.grid.iter().fold(1, |blocks, extent| blocks.saturating_mul(u64::from(*extent)))
     }
 
+    pub fn all_threads(&self) -> u64 {
+        self.blocks().saturating_mul(u64::from(self.threads()))
+    }
+
     /// How many iterations of a group one block takes at a time.
     pub fn width(&self, levels: Levels) -> u32 {
         match levels {

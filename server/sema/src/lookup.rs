@@ -227,6 +227,12 @@ impl Program {
     }
 
     /// The symbols that a scope itself declares.
+    /// The procedures that stand after a scope's `contains`.
+    pub fn contained_in(&self, host: ScopeId) -> impl Iterator<Item = ScopeId> {
+        let scopes = self.file(host.file).scopes();
+        scopes.filter(move |(_, inner)| inner.parent == Some(host.index) && inner.is_executable()).map(|(id, _)| id)
+    }
+
     pub fn symbols(&self, scope: ScopeId) -> impl Iterator<Item = SymbolId> + use<> {
         (0..self.scope(scope).symbols.len() as u32).map(move |index| scope.symbol(index))
     }

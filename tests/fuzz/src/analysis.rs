@@ -52,7 +52,7 @@ fn findings(snapshot: &Snapshot, file: FileId) {
     let checked = check_files(snapshot, &[file]);
     assert_eq!(checked.failures, [""; 0]);
     let fixes = compatible_fixes(snapshot, &checked.findings, false);
-    let edits = || fixes.iter().flat_map(|fix| &fix.edits);
+    let edits = || fixes.iter().flat_map(|(_, fix)| &fix.edits);
     if edits().next().is_some()
         && let Some(fixed) = snapshot.with_text(file, apply_edits(snapshot, file, edits()).into())
     {

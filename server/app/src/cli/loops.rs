@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fortwarp_ide::kernels::{self, Mapping, MappingSource, Own, Planned, Rows, Subject};
+use fortwarp_ide::Rows;
+use fortwarp_ide::kernels::{self, Mapping, MappingSource, Own, Planned, Subject};
 use fortwarp_kernel::sizes::Source;
 use fortwarp_workspace::{Snapshot, catch_panic};
 use rayon::prelude::*;
@@ -101,8 +102,7 @@ fn describe(snapshot: &Snapshot, subject: Subject) -> KernelEntry {
     // Not cached: the plans of a whole large program would all stay in memory.
     let planned = Planned::new(snapshot, subject, &Default::default());
     let (plan, kernel) = (&planned.plan, &planned.plan.kernel);
-    let (mapping, shape, place) =
-        (Mapping::of(snapshot, plan), &plan.shapes[plan.main_launch()], snapshot.locate(kernel.header));
+    let (mapping, shape, place) = (Mapping::of(snapshot, plan), plan.main_shape(), snapshot.locate(kernel.header));
     let loop_entry = |row: &kernels::LoopRow| {
         let place = snapshot.locate(row.header);
         LoopEntry {

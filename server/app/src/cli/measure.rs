@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fortwarp_device::protocol::{Progress, Stage};
-use fortwarp_ide::kernels::{self, Planned, Rows, Subject};
+use fortwarp_ide::Rows;
+use fortwarp_ide::kernels::{self, Planned, Subject};
 use fortwarp_kernel::plan::Options;
 use fortwarp_source::FileId;
 use fortwarp_worker::Control;

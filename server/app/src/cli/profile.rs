@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use fortwarp_device::units;
-use fortwarp_ide::kernels::Rows;
+use fortwarp_ide::Rows;
 use fortwarp_ide::profile::Profile;
 use fortwarp_profile::{Entry, Kernel, Placement, Tool};
 use fortwarp_workspace::{Config, Log, Snapshot};

@@ -68,7 +68,7 @@ fn fix_all(view: &View, params: &CodeActionParams) -> Vec<CodeAction> {
     }
     let findings = check_files(&view.snapshot, &[view.file]).findings;
     let fixes = compatible_fixes(&view.snapshot, &findings, true);
-    let edit = view.workspace_edit(fixes.iter().flat_map(|fix| &fix.edits)).filter(|_| !fixes.is_empty());
+    let edit = view.workspace_edit(fixes.iter().flat_map(|(_, fix)| &fix.edits)).filter(|_| !fixes.is_empty());
     let action = |edit| CodeAction {
         title: "Apply all safe fixes".into(),
         kind: Some(kind),

@@ -153,10 +153,8 @@ impl Report {
         let (plan, job) = (&planned.plan, &translation.job);
         let launch = &job.launches[plan.main_launch()];
         let function = compiled.and_then(|compiled| compiled.function(&launch.function));
-        let usage = function
-            .map_or(BlockUsage { threads: launch.threads_per_block(), registers: None, shared_bytes: 0 }, |function| {
-                function.usage(launch)
-            });
+        let usage =
+            function.map_or(BlockUsage::of_threads(launch.threads_per_block()), |function| function.usage(launch));
         let occupancy = Occupancy::of(gpu, usage);
         (self.gpu, self.block, self.grid, self.launches) =
             (Some(gpu.name.clone()), Some(launch.block), Some(launch.grid), Some(job.launches.len()));

@@ -1,7 +1,8 @@
 //! A report in words.
 
 use fortwarp_device::{Gpu, HostMemory, LAUNCH_US, Transfers, units};
-use fortwarp_ide::kernels::{Rows, describe_occupancy};
+use fortwarp_ide::Rows;
+use fortwarp_ide::kernels::describe_occupancy;
 
 use super::report::{Offload, Report, host_assumption};
 use crate::gpu::GpuOrigin;

@@ -1,7 +1,7 @@
 //! A ranking in words, for the terminal and the editor alike.
 
 use fortwarp_device::units;
-use fortwarp_ide::kernels::Rows;
+use fortwarp_ide::Rows;
 
 use super::Tuning;
 use crate::measure::Report;

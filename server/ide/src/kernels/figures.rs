@@ -7,36 +7,6 @@ use fortwarp_kernel::sizes::{Size, Source};
 use fortwarp_sema::Value;
 use fortwarp_workspace::Snapshot;
 
-/// Lines of cells, aligned in columns.
-#[derive(Clone, Debug, Default)]
-pub struct Rows(pub Vec<Vec<String>>);
-
-impl Rows {
-    pub fn add(&mut self, label: &str, text: impl Into<String>) {
-        self.add_all(label, [text.into()]);
-    }
-
-    /// One row for each line of each text, with the label on the first.
-    pub fn add_all(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
-        let mut label = label.to_owned();
-        for text in texts {
-            self.0.extend(text.lines().map(|line| vec![std::mem::take(&mut label), line.to_owned()]));
-        }
-    }
-
-    pub fn render(&self, indent: &str) -> String {
-        let width = |column: usize| {
-            self.0.iter().filter(|row| column + 1 < row.len()).map(|row| row[column].chars().count()).max().unwrap_or(0)
-        };
-        let line = |row: &Vec<String>| {
-            let cells: Vec<String> =
-                row.iter().enumerate().map(|(column, cell)| format!("{cell:<0$}", width(column))).collect();
-            format!("{indent}{}\n", cells.join("   ").trim_end())
-        };
-        self.0.iter().map(line).collect()
-    }
-}
-
 pub fn value_text(value: &Value) -> String {
     match value {
         Value::Integer(value) => value.to_string(),

@@ -9,12 +9,17 @@ use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
 use super::own::product;
-use super::{Mapping, Own, Planned, Rows, describe_occupancy, describe_sizes, kernel_at, procedure_at};
+use super::{Mapping, Own, Planned, describe_occupancy, describe_sizes, kernel_at, procedure_at};
 use crate::profile::describe_resources;
-use crate::{Block, Cursor, Hover};
+use crate::{Block, Cursor, Hover, Rows};
 
 const MOST_LOOPS: usize = 16;
 const MOST_NAMES: usize = 8;
+#[rustfmt::skip]
+const SHAPING_CLAUSES: &[&str] = &[
+    "collapse", "tile", "gang", "worker", "vector", "seq", "num_gangs", "num_workers", "vector_length", "num_teams",
+    "thread_limit", "<<<",
+];
 
 /// What only a compiler or a GPU can tell. No method may wait for either.
 pub trait Figures {
@@ -95,24 +100,10 @@ pub fn title(snapshot: &Snapshot, subject: Subject) -> String {
     else {
         return program.text(subject.header(program)).trim().to_owned();
     };
-    let shaping = [
-        "collapse",
-        "tile",
-        "gang",
-        "worker",
-        "vector",
-        "seq",
-        "num_gangs",
-        "num_workers",
-        "vector_length",
-        "num_teams",
-        "thread_limit",
-        "<<<",
-    ];
     let clauses = directive
         .clauses
         .iter()
-        .filter(|clause| shaping.contains(&clause.name.as_str()))
+        .filter(|clause| SHAPING_CLAUSES.contains(&clause.name.as_str()))
         .map(|clause| program.text(clause.span));
     let sentinel = program.text(directive.span).get(2..5).unwrap_or_default();
     [sentinel, &directive.name].into_iter().chain(clauses).collect::<Vec<_>>().join(" ").to_lowercase()
@@ -128,7 +119,7 @@ fn launch_rows(
 ) {
     let (plan, (gpu, is_fallback)) = (&planned.plan, figures.gpu());
     let main = plan.main_launch();
-    let mut usage = BlockUsage { threads: plan.shapes[main].threads(), registers: None, shared_bytes: 0 };
+    let mut usage = BlockUsage::of_threads(plan.shapes[main].threads());
     let own = Own::of(snapshot, plan);
     let resources = own.main().and_then(|figures| figures.resources_for(gpu.architecture.number()));
     rows.add_all("launch", own.describe_launch().into_iter().take(MOST_NAMES));

@@ -10,7 +10,8 @@ use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 use serde::Serialize;
 
-use super::{Own, Rows};
+use super::Own;
+use crate::Rows;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -77,7 +77,7 @@ impl<'a> Own<'a> {
         let is_as_predicted = |nest: &&fortwarp_kernel::ir::Loop| {
             self.levels(nest.header).zip(plan.schedule.loops.get(&nest.id)).is_none_or(|(own, role)| own == role.levels)
         };
-        let predicted = u64::from(plan.shapes[plan.main_launch()].threads());
+        let predicted = u64::from(plan.main_shape().threads());
         self.block().is_none_or(|block| product(block) == predicted)
             && self.describe_shared_lines().is_empty()
             && plan.kernel.loops().iter().all(is_as_predicted)
@@ -85,7 +85,7 @@ impl<'a> Own<'a> {
 
     /// The blocks of the main launch, as seen or predicted.
     pub fn blocks(&self) -> Option<u64> {
-        self.grid().map(product).or_else(|| self.agrees().then(|| self.plan.shapes[self.plan.main_launch()].blocks()))
+        self.grid().map(product).or_else(|| self.agrees().then(|| self.plan.main_shape().blocks()))
     }
 
     /// One line for each launch.

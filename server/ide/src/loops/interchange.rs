@@ -3,11 +3,9 @@
 use fortwarp_kernel::dependence::Verdict;
 use fortwarp_kernel::ir::{Kernel, Loop, LoopId, LoopOrigin, Origin, written_in};
 use fortwarp_kernel::schedule::Schedule;
-use fortwarp_sema::Program;
-use fortwarp_sema::hir::StatementKind;
-use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
+use super::control;
 use crate::TextEdit;
 use crate::edit::Writer;
 use crate::kernels::describe;
@@ -56,14 +54,4 @@ pub fn interchange(
         writer.replace(second, writer.written(first)?)
     };
     Writer::edits(snapshot, swap).ok_or_else(|| "the loops come from a macro or from a shared file".into())
-}
-
-/// The `i = 1, n` of a loop.
-pub(crate) fn control(program: &Program, kernel: &Kernel, nest: &Loop) -> Option<Span> {
-    let StatementKind::Do(source) = &program.body(kernel.procedure).path_to(nest.header).last()?.kind else {
-        return None;
-    };
-    let counter = source.counters().first()?;
-    let last = counter.step.as_ref().unwrap_or(&counter.last);
-    Some(Span { range: counter.index_span.range.cover(last.span.range), ..counter.index_span })
 }

@@ -20,10 +20,7 @@ pub fn is_used_after(program: &Program, procedure: ScopeId, construct: Span, sym
     if program.unit_of(symbol.scope) != procedure || is_kept || is_reachable {
         return true;
     }
-    let is_contained =
-        |id: &ScopeId| program.scope(*id).parent == Some(procedure.index) && program.scope(*id).is_executable();
-    let mut contained = program.file(procedure.file).scopes().map(|(id, _)| id).filter(is_contained);
-    if contained.any(|inner| fate(&program.body(inner).statements, symbol) == Fate::Used) {
+    if program.contained_in(procedure).any(|inner| fate(&program.body(inner).statements, symbol) == Fate::Used) {
         return true;
     }
     let body = program.body(procedure);

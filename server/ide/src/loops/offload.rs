@@ -11,9 +11,11 @@ use fortwarp_syntax::ast::Sentinel;
 use fortwarp_workspace::{Snapshot, before_slow_work};
 
 use super::scratch::is_work_array;
-use super::{as_region, is_used_after};
+use super::{as_region, control, is_used_after, source_loop, triplet};
 use crate::edit::{Code, Writer};
 use crate::kernels::{self, describe};
+use crate::residency::directive_of;
+use crate::walk::whole_lines;
 use crate::{Block, Cursor, Fix, Hover};
 
 /// The action for the `do` statement at the cursor.
@@ -61,7 +63,7 @@ struct Parallel<'k> {
 impl<'a> Candidate<'a> {
     fn at(cursor: &Cursor<'a>) -> Option<Self> {
         let (snapshot, program) = (cursor.snapshot, cursor.snapshot.program());
-        let line = cursor.span(crate::walk::whole_lines(&cursor.source.cooked.text, cursor.point()));
+        let line = cursor.span(whole_lines(&cursor.source.cooked.text, cursor.point()));
         let end = Span { range: CookedRange::new(line.range.end.checked_sub(1)?, line.range.end), ..line };
         let procedure = program.unit_of(cursor.source.sema.scope_at(end.range.start)?);
         (program.scope(procedure).is_executable() && program.device_routine(procedure).is_none()).then_some(())?;
@@ -75,9 +77,7 @@ impl<'a> Candidate<'a> {
             })
         };
         let mut has_directive = path.iter().any(|outer| governs_loops(outer));
-        statement.walk(&mut |inner| {
-            has_directive |= as_region(inner).is_some() || matches!(inner.kind, StatementKind::Directive(_))
-        });
+        statement.walk(&mut |inner| has_directive |= directive_of(inner).is_some());
         (!has_directive).then_some(())?;
         // A host loop may inline much of the program.
         before_slow_work();
@@ -200,7 +200,7 @@ impl<'a> Candidate<'a> {
 
     /// `private(a, b)` and the reductions, under a model's names for the two.
     fn clauses(&self, parallel: &Parallel, [private, reduction]: [&str; 2]) -> [Vec<String>; 2] {
-        let root = |variable: VariableId| self.kernel[variable].name.split('%').next().unwrap_or_default();
+        let root = |variable: VariableId| self.kernel[variable].root_name();
         let mut names: Vec<&str> = parallel.privates.iter().map(|variable| root(*variable)).collect();
         names.sort_unstable();
         names.dedup();
@@ -234,17 +234,10 @@ impl<'a> Candidate<'a> {
         }
         let [locals, reductions] = self.clauses(parallel, ["local", "reduce"]);
         for (depth, nest) in parallel.loops.iter().enumerate() {
-            let StatementKind::Do(source) =
-                &self.program().body(self.kernel.procedure).path_to(nest.header).last()?.kind
-            else {
-                return None;
-            };
-            let counter = source.counters().first()?;
-            let bounds: Vec<&str> = counter.bounds().map(|bound| writer.written(bound.span)).collect::<Option<_>>()?;
-            let mut words =
-                vec![format!("concurrent ({} = {})", writer.written(counter.index_span)?, bounds.join(":"))];
+            let source = source_loop(self.program(), &self.kernel, nest)?;
+            let mut words = vec![format!("concurrent ({})", triplet(writer, source)?)];
             words.extend(locals.iter().filter(|_| depth + 1 == parallel.loops.len()).chain(&reductions).cloned());
-            writer.replace(super::interchange::control(self.program(), &self.kernel, nest)?, &words.join(" "))?;
+            writer.replace(control(self.program(), &self.kernel, nest)?, &words.join(" "))?;
         }
         Some(())
     }
@@ -258,11 +251,8 @@ fn model_for(snapshot: &Snapshot, at: Span, procedure: ScopeId) -> Model {
         subjects.into_iter().min_by_key(|subject| subject.header(program).range.start.abs_diff(at.range.start));
     let mut model = nearest.map(|subject| subject.region().map_or(Model::Cuda, |region| region.directive.model));
     program.body(procedure).walk(&mut |statement| {
-        let directive = match &statement.kind {
-            StatementKind::Directive(directive) => Some(&**directive),
-            _ => as_region(statement).map(|region| &region.directive),
-        };
-        model = model.or(directive.filter(|own| own.has_word("data") && !models.stdpar).map(|own| own.model));
+        let data = directive_of(statement).filter(|own| own.has_word("data") && !models.stdpar);
+        model = model.or(data.map(|own| own.model));
     });
     let enabled = [
         (models.stdpar, Model::Stdpar),

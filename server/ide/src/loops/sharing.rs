@@ -191,7 +191,7 @@ impl<'a> Declared<'a> {
     fn is_declared_after(&self, variable: VariableId, directive: &Directive) -> bool {
         let (own, header) = (&self.analysed.kernel[variable], self.nest.header);
         let scope = self.program.file(header.file).scope_at(header.range.start).filter(|_| own.is_local());
-        let symbol = scope.and_then(|scope| self.program.lookup(scope, own.name.split('%').next()?));
+        let symbol = scope.and_then(|scope| self.program.lookup(scope, own.root_name()));
         symbol.is_some_and(|symbol| {
             symbol.scope.file == header.file
                 && self.program.scope(symbol.scope).range.start > directive.span.range.start

@@ -115,9 +115,11 @@ fn local_name(occurrence: &Occurrence) -> Option<String> {
 /// Only the sources that hold its declaration, for a procedure's local.
 pub(super) fn sources_that_may_see(snapshot: &Snapshot, entity: Entity) -> Vec<&Arc<Source>> {
     let program = snapshot.program();
-    let is_local = matches!(entity, Entity::Symbol(id) if {
+    let is_local = entity.symbol().is_some_and(|id| {
         let scope = program.scope(id.scope);
-        !scope.is_module() && !matches!(scope.kind, ScopeKind::Type { .. }) && !program.symbol(id).has(Attributes::DUMMY | Attributes::RESULT)
+        !scope.is_module()
+            && !matches!(scope.kind, ScopeKind::Type { .. })
+            && !program.symbol(id).has(Attributes::DUMMY | Attributes::RESULT)
     });
     match entity.place(snapshot).filter(|_| is_local || entity.kind(program) == Kind::Label) {
         Some(place) => snapshot.sources_holding(place.file).collect(),

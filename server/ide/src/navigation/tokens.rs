@@ -1,15 +1,15 @@
 //! What each name and directive word is, for colouring.
 
 use fortwarp_source::{CookedRange, FileId, TextRange, TextSize};
-use fortwarp_syntax::ast::{DeclarationKind, Directive, StatementKind};
-use fortwarp_workspace::{Snapshot, Source};
+use fortwarp_syntax::ast::Directive;
+use fortwarp_workspace::Snapshot;
 
 use super::Kind;
 use super::mention::mentions;
 use super::references::Meanings;
 use super::resident::resident_mentions;
 use crate::edit::line::{Format, Line, LineKind};
-use crate::walk::units;
+use crate::walk::{directives_of, units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -53,7 +53,7 @@ pub fn tokens(snapshot: &Snapshot, file: FileId) -> Vec<Token> {
         let (kind, is_builtin) = (TokenKind::Name(entity.kind(program)), entity.span(program).is_none());
         tokens.extend(written(mention.range).map(|range| Token { range, kind, is_builtin, is_on_device }));
     }
-    let words = directives(source).into_iter().flat_map(directive_words);
+    let words = units(source.ast()).flat_map(directives_of).flat_map(directive_words);
     tokens.extend(words.flat_map(written).map(|range| plain(range, TokenKind::Directive)));
 
     let inactive: Vec<TextRange> =
@@ -79,24 +79,6 @@ pub fn tokens(snapshot: &Snapshot, file: FileId) -> Vec<Token> {
     tokens.sort_by_key(|token| token.range.start());
     tokens.dedup_by(|later, earlier| later.range.start() < earlier.range.end());
     tokens
-}
-
-fn directives(source: &Source) -> Vec<&Directive> {
-    let mut found = Vec::new();
-    for unit in units(source.ast()) {
-        found.extend(unit.declarations.iter().filter_map(|declaration| match &declaration.kind {
-            DeclarationKind::Directive(directive) => Some(&**directive),
-            _ => None,
-        }));
-        for outer in &unit.body {
-            outer.walk(&mut |statement| {
-                if let StatementKind::Directive(directive) = &statement.kind {
-                    found.push(directive);
-                }
-            });
-        }
-    }
-    found
 }
 
 fn directive_words(directive: &Directive) -> impl Iterator<Item = CookedRange> {

@@ -1,5 +1,7 @@
 //! Hover on an array: where it lives just before this statement, and which clauses name it.
 
+use std::ops::Range;
+
 use fortwarp_device::units;
 use fortwarp_flow::{Newest, Presence, Residence, Situation};
 use fortwarp_sema::hir::Expr;
@@ -8,7 +10,9 @@ use fortwarp_source::{CookedRange, Span};
 use fortwarp_workspace::Snapshot;
 
 use super::arrays::{joined, statement_start};
-use super::{directive_of, sizes, table, unit_at};
+use super::{directive_of, sizes, unit_at};
+use crate::table::aligned;
+use crate::words::word_around;
 use crate::{Block, Cursor, Hover};
 
 const MAX_CALLERS: usize = 8;
@@ -48,7 +52,7 @@ pub(crate) fn array_hover(cursor: &Cursor) -> Option<Hover> {
         let place = snapshot.locate(mention.item).short();
         rows.push(vec![if index == 0 { "named by" } else { "" }.into(), format!("{} at {place}{rest}", mention.words)]);
     }
-    let lines: String = table(&rows).lines().map(|line| format!("\n  {line}")).collect();
+    let lines: String = aligned(&rows, "  ").iter().map(|line| format!("\n  {line}")).collect();
     let gap = if lines.is_empty() { "" } else { "\n" };
     Some(Hover {
         span: pointed.span,
@@ -162,11 +166,8 @@ fn lost_track(snapshot: &Snapshot, span: Span) -> String {
 }
 
 fn pointed(cursor: &Cursor, unit: ScopeId) -> Option<Pointed> {
-    let (program, text) = (cursor.snapshot.program(), cursor.source.cooked.text.as_bytes());
-    let is_letter = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-    let offset = (cursor.offset as usize).min(text.len());
-    let start = offset - text[..offset].iter().rev().take_while(is_letter).count();
-    let end = offset + text[offset..].iter().take_while(is_letter).count();
+    let (program, text) = (cursor.snapshot.program(), &cursor.source.cooked.text);
+    let Range { start, end } = word_around(text, cursor.offset as usize);
     let span = cursor.span(CookedRange::new(start as u32, end as u32));
     let word = program.text(span).to_ascii_lowercase();
     let Some(statement) = program.body(unit).path_to(span).pop() else {

@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 use smol_str::SmolStr;
 
-use super::{sizes, table};
+use super::sizes;
+use crate::table::aligned;
 use crate::walk::whole_lines;
 
 /// Members are listed this many types deep, and this many for one variable.
@@ -84,7 +85,7 @@ impl ArrayState {
             vec![array.name.clone(), array.present.into(), array.newest.into(), size, array.queues.join(", ")]
         };
         let head = ["array", "on device", "newest", "size", "queued on"].map(String::from).to_vec();
-        table(&[vec![head], arrays.iter().map(row).collect()].concat())
+        aligned(&[vec![head], arrays.iter().map(row).collect()].concat(), "  ").join("\n")
     }
 }
 

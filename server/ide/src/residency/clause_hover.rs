@@ -6,7 +6,8 @@ use fortwarp_sema::hir::{Directive, StatementKind};
 use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
-use super::{directive_of, sizes, statements_around, table};
+use super::{directive_of, sizes, statements_around};
+use crate::table::aligned;
 use crate::{Block, Cursor, Hover};
 
 const MAX_ROWS: usize = 24;
@@ -83,7 +84,7 @@ fn movements(snapshot: &Snapshot, title: &str, observations: &[Observation]) -> 
     }
     let more = rows.len().saturating_sub(MAX_ROWS);
     rows.truncate(MAX_ROWS);
-    let mut lines: Vec<String> = table(&rows).lines().map(String::from).collect();
+    let mut lines = aligned(&rows, "  ");
     lines.extend((more > 0).then(|| format!("and {more} more")));
     lines.extend(is_timed.then(|| format!("times are {}", Transfers::assumption(HostMemory::Pageable))));
     (!lines.is_empty()).then(|| Block::Table(format!("{}\n\n  {}", title.replace('`', ""), lines.join("\n  "))))

@@ -6,7 +6,8 @@ use fortwarp_sema::hir::{Loop, StatementKind};
 use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
-use super::{directive_of, sizes, statements_around, table, unit_at};
+use super::{directive_of, sizes, statements_around, unit_at};
+use crate::table::aligned;
 use crate::{Block, Cursor, Hover};
 
 const MAX_ROWS: usize = 20;
@@ -102,7 +103,7 @@ pub(crate) fn loop_hover(cursor: &Cursor) -> Option<Hover> {
         vec![direction.into(), name.to_string(), size, place, notes.collect::<Vec<String>>().join(", ")]
     };
     let rows: Vec<_> = transfers.iter().take(MAX_ROWS).map(row).collect();
-    let mut lines: Vec<String> = table(&rows).lines().map(String::from).collect();
+    let mut lines = aligned(&rows, "  ");
     lines.extend((transfers.len() > MAX_ROWS).then(|| format!("and {} more", transfers.len() - MAX_ROWS)));
     lines.extend((!lines.is_empty()).then(String::new));
     let rough =

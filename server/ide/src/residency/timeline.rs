@@ -8,7 +8,8 @@ use fortwarp_workspace::Snapshot;
 use serde::Serialize;
 
 use super::arrays::{arrays_in_scope, joined};
-use super::{directive_of, table, unit_at, units_of};
+use super::{directive_of, unit_at, units_of};
+use crate::table::aligned;
 use crate::walk::whole_lines;
 
 const MAX_ARRAYS: usize = 40;
@@ -178,6 +179,11 @@ impl Timeline {
         };
         let rows: Vec<Vec<String>> = [head].into_iter().chain(self.rows.iter().map(row)).collect();
         let legend: Vec<String> = LEGEND.iter().map(|(letter, meaning, _)| format!("{letter} {meaning}")).collect();
-        format!("{}\n\n{}\n\n{}   * work is queued\n", self.title(), table(&rows), legend.join("   "))
+        format!(
+            "{}\n\n{}\n\n{}   * work is queued\n",
+            self.title(),
+            aligned(&rows, "  ").join("\n"),
+            legend.join("   ")
+        )
     }
 }

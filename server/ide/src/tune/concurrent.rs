@@ -2,14 +2,14 @@
 
 use fortwarp_kernel::dependence::Verdict;
 use fortwarp_kernel::ir::{Expr, Loop, LoopOrigin, written_in};
-use fortwarp_sema::hir::{self, LoopKind, Model, StatementKind};
+use fortwarp_sema::hir::{self, LoopKind, Model};
 use fortwarp_source::{CookedRange, Span};
 
 use super::mapping::vector_candidates;
 use super::nest::Member;
 use super::{Site, Step};
 use crate::edit::Writer;
-use crate::loops::control;
+use crate::loops::{control, source_loop, triplet};
 use crate::walk::whole_lines;
 
 pub fn steps(site: Site) -> Vec<Step> {
@@ -18,15 +18,14 @@ pub fn steps(site: Site) -> Vec<Step> {
 }
 
 fn of_nest<'a>(site: Site<'a>, head: &'a Loop) -> Option<Vec<Step>> {
-    let path = site.snapshot.program().body(site.plan.kernel.procedure).path_to(head.header);
-    let StatementKind::Do(source) = &path.last()?.kind else { return None };
+    let source = source_loop(site.snapshot.program(), &site.plan.kernel, head)?;
     let last =
         head.tight_nest().take_while(|own| own.origin == LoopOrigin::Concurrent && own.header == head.header).last()?;
     let joinable = joinable(site, head, last, source);
-    let names = |members: &[Member]| members.iter().map(|own| site.index(own.ir)).collect::<Vec<_>>().join(", ");
+
     let join = |count: usize| {
         let edits = Writer::edits(site.snapshot, |writer| join(site, writer, source, &joinable[..count]))?;
-        let description = format!("add {} to the `do concurrent`", names(&joinable[..count]));
+        let description = format!("add {} to the `do concurrent`", site.indices(&joinable[..count]));
         Some(Step { is_favourite: count == joinable.len(), ..Step::new(description, edits) })
     };
     let mut steps: Vec<Step> = (1..=joinable.len()).rev().filter_map(join).collect();
@@ -36,11 +35,11 @@ fn of_nest<'a>(site: Site<'a>, head: &'a Loop) -> Option<Vec<Step>> {
     inner.retain(|member| site.is_plain(member) && site.plan.schedule.dependences[&member.ir.id].reductions.is_empty());
     let make_concurrent = |writer: &mut Writer<'a>| {
         inner.iter().try_for_each(|member| {
-            let text = format!("concurrent ({})", triplet(writer, member)?);
+            let text = format!("concurrent ({})", triplet(writer, member.source)?);
             writer.replace(control(site.snapshot.program(), &site.plan.kernel, member.ir)?, &text)
         })
     };
-    let description = format!("an inner `do concurrent` on {}", names(&inner));
+    let description = format!("an inner `do concurrent` on {}", site.indices(&inner));
     steps.extend(Writer::edits(site.snapshot, make_concurrent).map(|edits| Step::new(description, edits)));
     Some(steps)
 }
@@ -72,7 +71,7 @@ fn join(site: Site, writer: &mut Writer, head: &hir::Loop, members: &[Member]) -
     let end = counter.step.as_ref().unwrap_or(&counter.last).span;
     let mut items = vec![writer.written(end)?.to_owned()];
     for member in members {
-        items.push(triplet(writer, member)?);
+        items.push(triplet(writer, member.source)?);
         let Span { file, range } = member.statement.span;
         let closing = whole_lines(&site.snapshot.source(file)?.cooked.text, CookedRange::new(range.end, range.end));
         for span in [member.source.header, Span { file, range: closing }] {
@@ -82,11 +81,4 @@ fn join(site: Site, writer: &mut Writer, head: &hir::Loop, members: &[Member]) -
         }
     }
     writer.replace(end, &items.join(", "))
-}
-
-/// `i = 1:n`
-fn triplet(writer: &Writer, member: &Member) -> Option<String> {
-    let counter = member.source.counters().first()?;
-    let bounds: Vec<&str> = counter.bounds().map(|bound| writer.written(bound.span)).collect::<Option<_>>()?;
-    Some(format!("{} = {}", writer.written(counter.index_span)?, bounds.join(":")))
 }

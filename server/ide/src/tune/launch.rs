@@ -1,6 +1,6 @@
 //! Other shapes for a kernel's launch: its vector length, and a cap on its gangs.
 
-use fortwarp_device::Gpu;
+use fortwarp_device::{BlockUsage, Gpu, Occupancy};
 use fortwarp_kernel::ir::{Form, Levels};
 use fortwarp_sema::hir::{Directive, Model, StatementKind};
 
@@ -121,7 +121,7 @@ pub fn vector_lengths(site: Site) -> Vec<Step> {
 }
 
 pub fn gang_caps(site: Site, gpu: &Gpu) -> Vec<Step> {
-    let (plan, shape) = (site.plan, &site.plan.shapes[site.plan.main_launch()]);
+    let (plan, shape) = (site.plan, site.plan.main_shape());
     // Each gang runs the code between the loops, so there the number of gangs is part of the meaning.
     let has_gangs = |statement: &fortwarp_kernel::ir::Statement| {
         statement.as_loop().is_some_and(|nest| plan.schedule.loops[&nest.id].levels.contains(Levels::GANG))
@@ -129,8 +129,8 @@ pub fn gang_caps(site: Site, gpu: &Gpu) -> Vec<Step> {
     if plan.kernel.form != Form::Kernels && !plan.kernel.body.iter().all(has_gangs) {
         return Vec::new();
     }
-    let usage = fortwarp_device::BlockUsage { threads: shape.threads(), registers: None, shared_bytes: 0 };
-    let resident = fortwarp_device::Occupancy::of(gpu, usage).resident_blocks.filter(|resident| *resident > 0);
+    let usage = BlockUsage::of_threads(shape.threads());
+    let resident = Occupancy::of(gpu, usage).resident_blocks.filter(|resident| *resident > 0);
     let caps = resident.into_iter().flat_map(|resident| WAVES.map(|waves| resident * waves));
     let caps = caps.filter(|cap| shape.is_capped || 2 * cap <= shape.blocks()).map(Some);
     let step = |cap: Option<u64>| match plan.kernel.model? {

@@ -107,8 +107,8 @@ fn describe(site: Site, nest: &[Member], layout: &Layout) -> String {
         Some(Model::OpenMp) => ["teams", "threads", "teams and threads"],
         _ => ["blocks", "threads", "blocks and threads"],
     };
-    let names = |members: &[Member]| members.iter().map(|own| site.index(own.ir)).collect::<Vec<_>>().join(", ");
-    let outer = names(&nest[..layout.depth]);
+
+    let outer = site.indices(&nest[..layout.depth]);
     match &layout.lanes {
         Lanes::Outer if !layout.tile.is_empty() => format!("{} on {outer}", write::tile_clause(layout.tile)),
         Lanes::Outer if site.plan.schedule.groups_in(&nest[nest.len() - 1].ir.body).is_empty() => {
@@ -116,7 +116,7 @@ fn describe(site: Site, nest: &[Member], layout: &Layout) -> String {
         }
         Lanes::Outer => format!("{both} on {outer}, with the inner loops sequential"),
         Lanes::Inner(groups) => {
-            let mut inner: Vec<String> = groups.iter().map(|group| names(group)).collect();
+            let mut inner: Vec<String> = groups.iter().map(|group| site.indices(group)).collect();
             inner.dedup();
             format!("{gang} on {outer}, {vector} on {}", inner.join(" and on "))
         }

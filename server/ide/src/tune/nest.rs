@@ -138,6 +138,11 @@ impl<'a> Site<'a> {
         &self.plan.kernel[nest.index].name
     }
 
+    /// `k, j, i`
+    pub fn indices(self, members: &[Member]) -> String {
+        members.iter().map(|own| self.index(own.ir)).collect::<Vec<_>>().join(", ")
+    }
+
     /// Says which nest is meant, if the kernel has several.
     pub fn about(self, head: &Loop, description: String) -> String {
         let heads = self.heads();

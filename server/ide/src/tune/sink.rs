@@ -42,7 +42,7 @@ fn sink<'a>(site: Site<'a>, recurrence: &'a Loop) -> Option<Step> {
         Some(())
     };
     let edits = Writer::edits(site.snapshot, rotate)?;
-    let inner: Vec<&str> = nest[1..].iter().map(|member| site.index(member.ir)).collect();
-    let description = format!("move {} inside {}", site.index(recurrence), inner.join(", "));
+
+    let description = format!("move {} inside {}", site.index(recurrence), site.indices(&nest[1..]));
     Some(Step { is_favourite: true, is_preparation: true, ..Step::new(description, edits) })
 }

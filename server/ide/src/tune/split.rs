@@ -1,4 +1,4 @@
-//! Splitting a nest in two, or a region between its loops, so that each part is a launch with its own shape and registers.
+//! Splitting a nest in two, or a region between its loops, so that each part has its own shape and registers.
 
 use fortwarp_kernel::ir::{self, Form, Loop, any_statement, for_each_reference, written_in};
 use fortwarp_kernel::scalars::exposed_reads;

@@ -4,7 +4,7 @@ use fortwarp_sema::hir;
 use fortwarp_sema::{Attributes, DeviceRoutine, Extent, ScopeId, SymbolId, Type};
 use rustc_hash::FxHashSet;
 
-use super::effects::{contained_in, modified_in, repointed_in};
+use super::effects::{modified_in, repointed_in};
 use super::expression::{Operand, complex_part};
 use super::view::{Binding, View};
 use super::{Extractor, Frame};
@@ -127,7 +127,7 @@ impl<'a> Extractor<'a> {
         let procedure = self.callee(call)?;
         let program = self.program;
         let (pending, span, assigned) = (self.pending.take(), self.span, self.assigned.take());
-        let bodies = contained_in(program, procedure).chain([procedure]).map(|own| &program.body(own).statements);
+        let bodies = program.contained_in(procedure).chain([procedure]).map(|own| &program.body(own).statements);
         let modified: FxHashSet<SymbolId> = bodies.flat_map(|body| modified_in(program, body)).collect();
         let mut actuals = Vec::new();
         for (position, (dummy, actual)) in program.bind(call, procedure).into_iter().enumerate() {

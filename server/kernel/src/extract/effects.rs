@@ -1,13 +1,8 @@
 //! What resolved statements name, assign and point elsewhere.
 
 use fortwarp_sema::hir::{self, StatementKind as Source};
-use fortwarp_sema::{Attributes, Program, ScopeId, SymbolId};
+use fortwarp_sema::{Attributes, Program, SymbolId};
 use rustc_hash::FxHashSet;
-
-pub(super) fn contained_in(program: &Program, host: ScopeId) -> impl Iterator<Item = ScopeId> {
-    let scopes = program.file(host.file).scopes();
-    scopes.filter(move |(_, inner)| inner.parent == Some(host.index) && inner.is_executable()).map(|(id, _)| id)
-}
 
 /// Adds the variables that a statement itself names.
 pub(super) fn symbols_in(statement: &hir::Statement, symbols: &mut Vec<SymbolId>) {

@@ -6,9 +6,10 @@ use fortwarp_sema::hir::{self, BinaryOp, Subscript};
 use fortwarp_sema::{Attributes, SymbolId, Type, Value};
 use fortwarp_source::Span;
 
+use super::Extractor;
 use super::intrinsic::apply;
 use super::view::{Binding, View};
-use super::{Extractor, text_code};
+use crate::hash::text_code;
 use crate::ir::*;
 
 type Element<'a> = Rc<dyn Fn(&mut Extractor<'a>, &[Expr]) -> Expr + 'a>;

@@ -5,7 +5,7 @@ use fortwarp_sema::{Attributes, ScopeId, SymbolId, SymbolKind, Value};
 use smol_str::SmolStr;
 
 use super::device::is_own_block;
-use super::effects::{contained_in, symbols_in};
+use super::effects::symbols_in;
 use super::view::Binding;
 use super::{Construct, Extractor, MAX_STATEMENTS};
 use crate::ir::*;
@@ -181,7 +181,7 @@ impl<'a> Extractor<'a> {
     pub(super) fn declare_locals(&mut self, scope: ScopeId, body: &'a [hir::Statement]) {
         let program = self.program;
         let mut used = Vec::from_iter(program.result(scope));
-        for outer in contained_in(program, scope).flat_map(|id| &program.body(id).statements).chain(body) {
+        for outer in program.contained_in(scope).flat_map(|id| &program.body(id).statements).chain(body) {
             outer.walk(&mut |statement| symbols_in(statement, &mut used));
         }
         used.sort_unstable();

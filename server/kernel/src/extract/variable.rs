@@ -4,8 +4,9 @@ use fortwarp_sema::hir;
 use fortwarp_sema::{Attributes, Extent, Program, Storage, SymbolId, SymbolKind, Type, Value};
 use smol_str::SmolStr;
 
+use super::Extractor;
 use super::view::{Binding, View};
-use super::{Extractor, text_code};
+use crate::hash::text_code;
 use crate::ir::*;
 
 /// An index into the extractor's objects.

@@ -7,7 +7,8 @@ use fortwarp_sema::{Attributes, Bounds, Program, ScopeId, Storage, SymbolId, Typ
 use rustc_hash::FxHashSet;
 
 use super::{expected_file, input_file};
-use crate::extract::{machine_type, text_code};
+use crate::extract::machine_type;
+use crate::hash::text_code;
 use crate::ir::{Levels, Operator, Origin, VariableId};
 use crate::plan::Plan;
 

@@ -11,6 +11,7 @@ use super::fill::seed;
 use super::interval::{Interval, literal};
 use super::knob::{Knob, Knobs, Spacing, Uses};
 use super::{Chosen, Request, Source};
+use crate::hash::text_code;
 use crate::ir::*;
 
 /// The entries in each row of a made-up sparse structure.
@@ -152,7 +153,7 @@ impl<'c> Choices<'c> {
             Origin::Local { .. } => return None,
         };
         let value = match value {
-            Value::Text(text) => Value::Integer(crate::extract::text_code(&text)),
+            Value::Text(text) => Value::Integer(text_code(&text)),
             value => value.converted(variable.ty)?,
         };
         Some(Chosen { value, source })

@@ -8,6 +8,7 @@ use fortwarp_sema::{Type, Value};
 use super::Sizes;
 use super::choices::{Choices, REALS, ROW_LENGTH};
 use super::knob::Uses;
+use crate::hash::stable_hash;
 use crate::ir::*;
 
 impl Sizes {
@@ -64,12 +65,6 @@ impl Sizes {
     }
 }
 
-/// FNV-1a, so that a variable has the same inputs in every run and every release.
-pub(super) fn seed(name: &str) -> u64 {
-    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-        >> 16
-}
-
 pub(crate) fn element_of(ty: Type) -> Element {
     match (ty, ty.kind()) {
         (Type::Real(4) | Type::Complex(4), _) => Element::F32,
@@ -91,4 +86,8 @@ fn listed(values: &[Value], ty: Type) -> Fill {
         other => vec![other.real().unwrap_or(0.0)],
     };
     Fill::RealList { values: values.iter().flat_map(parts).collect() }
+}
+
+pub(super) fn seed(name: &str) -> u64 {
+    stable_hash(name.bytes()) >> 16
 }

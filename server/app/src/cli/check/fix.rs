@@ -1,7 +1,6 @@
 //! Applying fixes round after round, until none is left.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ptr;
 
 use fortwarp_ide::{Finding, Fix, apply_edits, check_files, compatible_fixes};
 use fortwarp_source::FileId;
@@ -41,10 +40,8 @@ impl Attempts {
         findings.retain(|finding| self.left[&attempt(snapshot, finding)] > 0);
     }
 
-    fn spend(&mut self, snapshot: &Snapshot, findings: &[Finding], applied: &[&Fix]) {
-        let applied: BTreeSet<*const Fix> = applied.iter().map(|fix| ptr::from_ref(*fix)).collect();
-        let is_fixed = |finding: &&Finding| finding.fixes.iter().any(|fix| applied.contains(&ptr::from_ref(fix)));
-        for finding in findings.iter().filter(is_fixed) {
+    fn spend(&mut self, snapshot: &Snapshot, applied: &[(&Finding, &Fix)]) {
+        for (finding, _) in applied {
             self.left.entry(attempt(snapshot, finding)).and_modify(|left| *left = left.saturating_sub(1));
         }
     }
@@ -66,8 +63,8 @@ pub fn fix_in_memory(target: &mut Target, args: &Args) -> (Vec<Rewrite>, usize) 
         findings.retain(|finding| args.wants(finding.code));
         attempts.drop_spent(&snapshot, &mut findings);
         let fixes = compatible_fixes(&snapshot, &findings, !args.unsafe_fixes);
-        attempts.spend(&snapshot, &findings, &fixes);
-        let edits = || fixes.iter().flat_map(|fix| &fix.edits);
+        attempts.spend(&snapshot, &fixes);
+        let edits = || fixes.iter().flat_map(|(_, fix)| &fix.edits);
         let files: BTreeSet<_> = edits().map(|edit| edit.range.file).collect();
         let changed: Vec<_> =
             files.iter().map(|&file| (snapshot.text(file).clone(), apply_edits(&snapshot, file, edits()))).collect();
@@ -105,7 +102,7 @@ fn a_finding_that_outlives_its_fix_is_not_fixed_again() {
         findings.retain(|finding| finding.code == "constant-in-data-clause");
         attempts.drop_spent(&snapshot, &mut findings);
         let fixes = compatible_fixes(&snapshot, &findings, true);
-        attempts.spend(&snapshot, &findings, &fixes);
+        attempts.spend(&snapshot, &fixes);
         fixes.len()
     };
     assert_eq!([round(), round(), round()], [1, 1, 0]);

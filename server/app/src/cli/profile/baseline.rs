@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use fortwarp_device::units;
-use fortwarp_ide::kernels::Rows;
+use fortwarp_ide::Rows;
 use fortwarp_ide::profile::Profile;
 use fortwarp_profile::{Change, ProcedureChange, Tool, compare};
 use fortwarp_workspace::Snapshot;

@@ -1,7 +1,7 @@
 //! Reports of measurements as Markdown, laid out so that they read well as plain text too.
 
 use fortwarp_device::units;
-use fortwarp_ide::kernels::Rows;
+use fortwarp_ide::Rows;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::lsp::jobs;

@@ -14,7 +14,10 @@ pub fn with_assigned_offsets(program: &Program, analysed: &Analysed) -> Option<K
     let kernel = &analysed.kernel;
     let declared = analysed.nests().filter(|nest| nest.written.independence == Independence::Declared);
     let obstacles = declared.flat_map(|nest| &analysed.schedule.dependences[&nest.id].obstacles);
-    let is_open = |obstacle: &&Obstacle| matches!(obstacle, Obstacle::Array { write, other, overlap: Overlap::Unknown } if write.subscripts != other.subscripts);
+    let is_open = |obstacle: &&Obstacle| match obstacle {
+        Obstacle::Array { write, other, overlap: Overlap::Unknown } => write.subscripts != other.subscripts,
+        _ => false,
+    };
     let arrays: BTreeSet<VariableId> = obstacles.filter(is_open).filter_map(Obstacle::variable).collect();
     (!arrays.is_empty() && kernel.form != Form::Global && !analysed.is_routine).then_some(())?;
     let mut used = BTreeSet::new();

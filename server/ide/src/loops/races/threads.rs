@@ -7,7 +7,8 @@ use fortwarp_kernel::dependence::{
 };
 use fortwarp_kernel::ir::*;
 
-use super::{Carrier, Cause, Race};
+use super::carrier::Carrier;
+use super::{Cause, Race};
 
 pub(super) fn races(kernel: &Kernel, accesses: &Accesses) -> Vec<Race> {
     let [blocks, rows, threads] =
@@ -17,7 +18,10 @@ pub(super) fn races(kernel: &Kernel, accesses: &Accesses) -> Vec<Race> {
         any_statement(&kernel.body, &|statement| statement.expressions().iter().any(|own| own.any(&is_it)))
     };
     // A kernel that never asks which thread it is must be meant for one, and one with a fence has its own protocol.
-    let has_fence = |statement: &Statement| matches!(statement.kind, StatementKind::Synchronize(name) if name.starts_with("threadfence"));
+    let has_fence = |statement: &Statement| match statement.kind {
+        StatementKind::Synchronize(name) => name.starts_with("threadfence"),
+        _ => false,
+    };
     if !asks_for(ThreadValue::ThreadIndex) || any_statement(&kernel.body, &has_fence) {
         return Vec::new();
     }

@@ -48,14 +48,14 @@ pub fn layout<'a>(site: Site<'a>, writer: &mut Writer<'a>, nest: &[Member<'a>], 
         writer.replace_words(name, &format!("kernel do({})", layout.depth))?;
         return set_chevrons(site, writer, directive, "*", Some("*"));
     }
-    let mut scribe = Scribe { site, writer, model, nest, for_head: Vec::new() };
+    let mut rewriter = Rewriter { site, writer, model, nest, for_head: Vec::new() };
     let groups = if let Lanes::Inner(groups) = &layout.lanes { &groups[..] } else { &[] };
     for (position, member) in nest.iter().enumerate().skip(1) {
         match groups.iter().find_map(|group| group.iter().position(|own| own.ir.id == member.ir.id)) {
             Some(0) => {}
-            Some(_) => scribe.remove(member)?,
-            None if position < layout.depth => scribe.remove(member)?,
-            None => scribe.make_sequential(member)?,
+            Some(_) => rewriter.remove(member)?,
+            None if position < layout.depth => rewriter.remove(member)?,
+            None => rewriter.make_sequential(member)?,
         }
     }
     if matches!(layout.lanes, Lanes::Outer) {
@@ -63,14 +63,14 @@ pub fn layout<'a>(site: Site<'a>, writer: &mut Writer<'a>, nest: &[Member<'a>], 
             loops_in(&nest[nest.len() - 1].ir.body).into_iter().filter(|inner| inner.written.directive.is_some())
         {
             match site.member(inner) {
-                Some(member) => scribe.make_sequential(&member)?,
+                Some(member) => rewriter.make_sequential(&member)?,
                 // A callee's parallel loop needs the lanes.
                 None => site.plan.schedule.group_of(inner.id).is_none().then_some(())?,
             }
         }
     }
-    groups.iter().try_for_each(|group| scribe.make_vector(group))?;
-    scribe.make_head(layout)
+    groups.iter().try_for_each(|group| rewriter.make_vector(group))?;
+    rewriter.make_head(layout)
 }
 
 fn items<'d>(directive: Option<&'d Directive>, name: &'d str) -> impl Iterator<Item = &'d Expr> {
@@ -78,7 +78,7 @@ fn items<'d>(directive: Option<&'d Directive>, name: &'d str) -> impl Iterator<I
     clauses.filter(move |clause| clause.name == name).flat_map(|clause| &clause.arguments)
 }
 
-struct Scribe<'a, 'w> {
+struct Rewriter<'a, 'w> {
     site: Site<'a>,
     writer: &'w mut Writer<'a>,
     model: Model,
@@ -87,7 +87,7 @@ struct Scribe<'a, 'w> {
     for_head: Vec<String>,
 }
 
-impl<'a> Scribe<'a, '_> {
+impl<'a> Rewriter<'a, '_> {
     fn name(&self, item: &Expr) -> String {
         self.site.snapshot.program().text(item.span).trim().to_lowercase()
     }
