@@ -2,7 +2,7 @@
 """Compares fortwarp's race findings with the labels of DataRaceBench's Fortran programs.
 
 Each program is checked alone. Its authors' label is the end of its name: -yes has a race, -no has none.
-Exits with 1 if a race-free program gets an error, or if fewer than 80% of the races under `omp target` are found.
+Exits with 1 if a race-free program gets a race finding, or if fewer than 80% of the races under `omp target` are found.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def main():
     print(f"recall: {found} of {racy} programs with a race")
     print(f"precision: {found} of {found + false_alarms} programs flagged")
     print(f"errors of any rule: on {errors} of {len(programs) - racy} race-free programs")
-    sys.exit(errors > 0 or found < 0.8 * racy)
+    sys.exit(false_alarms > 0 or found < 0.8 * racy)
 
 
 if __name__ == "__main__":

@@ -119,6 +119,12 @@ subroutine openmp_sums(n, u, total)
     total = total + u(i, 1)
     !$omp end critical
   end do
+  !$omp target teams distribute parallel do map(tofrom: total)
+  do i = 1, 100
+    !$omp critical
+    total = total + u(i, 1)  ! error: [missing-reduction] total
+    !$omp end critical
+  end do
 end subroutine
 
 subroutine scatters(n, cell, start, q, rho)

@@ -1,6 +1,7 @@
 //! The races between iterations that are declared parallel, sorted by their cause: one for each variable and cause.
 
 mod carrier;
+mod critical;
 mod offsets;
 mod redundant;
 mod threads;
@@ -164,6 +165,7 @@ fn in_loop(program: &Program, analysed: &Analysed, declared: &Declared) -> Vec<R
         let write = carrier.repeated_writes(reduction.variable).next().filter(|_| !is_found);
         races.extend(write.map(|write| Race { forgiven, ..Race::new(Cause::Accumulation(reduction.operator), write) }));
     }
+    races.extend(critical::races(program, analysed, declared));
     let sums = nest.written.reductions.iter().filter(|own| own.operator == Operator::Sum);
     let sums = sums.filter(|own| dependences.reductions.contains(own) && kernel.refusals.is_empty());
     races.extend(sums.filter_map(|own| carrier.running_total(own.variable)));
