@@ -3,6 +3,7 @@
 use fortwarp_flow::{Circumstance, Fault, FaultKind, Spot, written_name};
 use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
+use rustc_hash::FxHashSet;
 
 use super::statements_around;
 use crate::rule::{Check, Report};
@@ -132,5 +133,8 @@ fn evidence(snapshot: &Snapshot, fault: &Fault) -> Vec<(Span, String)> {
     );
     related.push((fault.spot.span, format!("`{}` is used here", fault.name)));
     related.dedup_by_key(|(span, _)| *span);
+    // Several steps may lie behind one call.
+    let mut seen = FxHashSet::default();
+    related.retain(|step| seen.insert(step.clone()));
     related
 }

@@ -238,3 +238,13 @@ fn a_kernel_that_a_fixed_flag_switches_off_still_knows_its_data() {
     assert_eq!(arrays_at(&fixture.snapshot, fixture.position().0, 5)[0].present, "yes");
     assert!(fixture.findings().iter().all(|finding| finding.code != "uninitialized-device-read"));
 }
+
+#[test]
+fn a_call_that_leads_to_several_steps_of_the_evidence_is_named_once() {
+    let fixture = Fixture::new(
+        "program p\nreal u(9)\nu = 0\n!$acc data copyin(u)\ncall relax(u)\nprint *, u\n!$acc end data\nend\n\
+         subroutine relax(v)\nreal v(9)\n!$acc kernels copy(v)\nv = v + 1\n!$acc end kernels\nend\n",
+    );
+    let stale = fixture.findings().into_iter().find(|finding| finding.code == "stale-host-read").unwrap();
+    assert_eq!(stale.related.iter().filter(|step| step.message.contains("leads to `relax`")).count(), 1);
+}
