@@ -100,8 +100,11 @@ impl<'a> Candidate<'a> {
         if let Some(refusal) = self.kernel.refusals.first() {
             return Err(format!("{} (line {})", refusal.reason, line(refusal.span)));
         }
-        if let Some((span, _)) = self.kernel.replaced.first() {
-            return Err(format!("line {} writes output or stops the program", line(*span)));
+        if let Some(&(span, stand_in)) = self.kernel.replaced.first() {
+            return Err(match stand_in {
+                "continue" | "exit" => format!("line {} writes output or stops the program", line(span)),
+                _ => format!("what it does depends on `{}` (line {})", self.program().text(span), line(span)),
+            });
         }
         let outer = self.kernel.body.last().and_then(|last| last.as_loop()).ok_or("it is not a counted loop")?;
         let mut parallel = self.needs(outer)?;

@@ -60,6 +60,7 @@ fn hover_says_what_prevents_it() {
         ("do i = 1, n; a(int(w(i))) = i; end do", "two iterations may write"),
         ("do i = 1, n; if (a(i) < 0) exit; end do", "leaves the loop"),
         ("do i = 1, n; print *, a(i); end do", "output"),
+        ("do i = 1, n; a(i) = omp_get_thread_num(); end do", "depends on `omp_get_thread_num()`"),
         ("do i = 1, n; call other(a(i)); end do", "`other` is not in the workspace"),
         ("do i = 1, n; last = a(i); end do", "`last`, whose last value"),
         ("do i = 1, n; t = a(i); end do; print *, t", "`t`, whose last value"),
