@@ -1,5 +1,6 @@
 //! Measures one kernel: translates it, has the worker compile and time it, and checks it against gfortran on request.
 
+mod offload;
 mod plots;
 mod report;
 mod text;

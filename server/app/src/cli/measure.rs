@@ -4,12 +4,11 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use fortwarp_device::protocol::{Progress, Stage};
 use fortwarp_ide::Rows;
-use fortwarp_ide::kernels::{self, Planned, Subject};
+use fortwarp_ide::kernels::{Planned, Subject};
 use fortwarp_kernel::plan::Options;
-use fortwarp_source::FileId;
 use fortwarp_worker::Control;
 use fortwarp_workspace::Snapshot;
 use serde_json::json;
@@ -40,35 +39,8 @@ pub struct Args {
     compilers: Compilers,
 }
 
-/// The kernels that a place names.
-pub fn subjects<'s>(snapshot: &'s Snapshot, file: FileId, place: &Place) -> Result<Vec<Subject<'s>>> {
-    let (program, name) = (snapshot.program(), place.path.display());
-    let mut all = kernels::in_file(snapshot, file);
-    let lines: Vec<String> =
-        all.iter().take(12).map(|subject| snapshot.locate(subject.header(program)).line.to_string()).collect();
-    let others = if lines.is_empty() {
-        "the file has no kernel under the models in force".to_owned()
-    } else {
-        format!("its kernels start at line {}", lines.join(", "))
-    };
-    match &place.within {
-        Within::Line(line) => {
-            let found = snapshot.cursor_from_line(file, line - 1).and_then(|at| kernels::measurable_at(snapshot, at));
-            let holds = |subject: &Subject| {
-                matches!(subject, Subject::Global(_)) || snapshot.locate(subject.span(program)).line <= *line
-            };
-            Ok(vec![found.filter(holds).with_context(|| format!("{name}:{line} is in no kernel or loop; {others}"))?])
-        }
-        Within::Procedure(procedure) => {
-            all.retain(|subject| program.scope(subject.procedure()).name == *procedure);
-            ensure!(!all.is_empty(), "{name} has no procedure `{procedure}` with a kernel; {others}");
-            Ok(all)
-        }
-    }
-}
-
 /// Waiting in a queue is always worth a line; the other steps only where someone is watching.
-pub fn show_progress(progress: &Progress) {
+fn show_progress(progress: &Progress) {
     if progress.stage == Stage::Queued || std::io::stderr().is_terminal() {
         note(progress);
     }
@@ -89,7 +61,7 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
     let (snapshots, mut reports, mut status) = (super::place::open_all(&paths, flags)?, Vec::new(), Status::Done);
     for place in &args.places {
         let (snapshot, file) = place.find_in(&snapshots)?;
-        for subject in subjects(&snapshot, file, place)? {
+        for subject in place.kernels(&snapshot, file)? {
             let outcome = if args.emit_cuda {
                 emit(&snapshot, subject, wants_json)
             } else {

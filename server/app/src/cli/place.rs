@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use fortwarp_ide::kernels::{self, Subject};
 use fortwarp_source::FileId;
 use fortwarp_workspace::Snapshot;
 
@@ -70,5 +71,35 @@ impl Place {
             ensure!(line <= lines, "{name} has no line {line}, only {}", counted(lines as usize, "line"));
         }
         Ok((snapshot, file))
+    }
+
+    /// The kernels that it names.
+    pub fn kernels<'s>(&self, snapshot: &'s Snapshot, file: FileId) -> Result<Vec<Subject<'s>>> {
+        let (program, name) = (snapshot.program(), self.path.display());
+        let mut all = kernels::in_file(snapshot, file);
+        let lines: Vec<String> =
+            all.iter().take(12).map(|subject| snapshot.locate(subject.header(program)).line.to_string()).collect();
+        let others = if lines.is_empty() {
+            "the file has no kernel under the models in force".to_owned()
+        } else {
+            format!("its kernels start at line {}", lines.join(", "))
+        };
+        match &self.within {
+            Within::Line(line) => {
+                let found =
+                    snapshot.cursor_from_line(file, line - 1).and_then(|at| kernels::measurable_at(snapshot, at));
+                let holds = |subject: &Subject| {
+                    matches!(subject, Subject::Global(_)) || snapshot.locate(subject.span(program)).line <= *line
+                };
+                Ok(vec![
+                    found.filter(holds).with_context(|| format!("{name}:{line} is in no kernel or loop; {others}"))?,
+                ])
+            }
+            Within::Procedure(procedure) => {
+                all.retain(|subject| program.scope(subject.procedure()).name == *procedure);
+                ensure!(!all.is_empty(), "{name} has no procedure `{procedure}` with a kernel; {others}");
+                Ok(all)
+            }
+        }
     }
 }

@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
     let wants_json = flags.wants_json()?;
     let (snapshot, file) = args.place.open(flags)?;
-    let [subject] = super::measure::subjects(&snapshot, file, &args.place)?[..] else {
+    let [subject] = args.place.kernels(&snapshot, file)?[..] else {
         bail!("that procedure has several kernels; name one as FILE:LINE");
     };
     let queued = |progress: &Progress| {

@@ -1,10 +1,9 @@
 //! All that is known of one measured kernel. It serialises as the JSON of `fortwarp measure`.
 
 use fortwarp_device::result::{Compiled, Measurement, Spread};
-use fortwarp_device::{BlockUsage, Gpu, HostMemory, Limiter, Occupancy, Transfers, Verdict, Workload, units};
+use fortwarp_device::{BlockUsage, Gpu, Limiter, Occupancy, Verdict, Workload, units};
 use fortwarp_ide::kernels::{Planned, describe_launch, describe_sizes};
 use fortwarp_kernel::cuda::Translation;
-use fortwarp_kernel::scalars::exposed_reads;
 use fortwarp_kernel::sizes::Source;
 use fortwarp_sema::Value;
 use fortwarp_workspace::Snapshot;
@@ -12,14 +11,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Outcome;
+use super::offload::Offload;
 use super::verify::Verification;
 use crate::cli::output::shown_path;
 use crate::gpu::GpuOrigin;
 use crate::history::Previous;
-
-/// One core of a host, for judging whether a loop is worth offloading.
-const HOST_GBS: f64 = 12.0;
-const HOST_GFLOPS: f64 = 6.0;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
@@ -87,15 +83,6 @@ impl RefusalEntry {
         let place = snapshot.locate(refusal.span);
         Self { file: shown_path(place.path), line: place.line, reason: refusal.reason.clone() }
     }
-}
-
-/// For a loop with no directive. The times are assumed, from typical rates.
-#[derive(Clone, Debug, Serialize)]
-pub struct Offload {
-    pub to_device_bytes: u64,
-    pub to_host_bytes: u64,
-    pub assumed_transfer_us: f64,
-    pub assumed_host_us: f64,
 }
 
 impl Report {
@@ -169,7 +156,7 @@ impl Report {
         self.fit = Some((gpu.clone(), occupancy));
         self.notes.extend(translation.notes.iter().cloned());
         self.add_caveats(planned, translation, gpu);
-        self.offload = plan.kernel.model.is_none().then(|| offload(planned, translation));
+        self.offload = plan.kernel.model.is_none().then(|| Offload::of(planned, translation));
     }
 
     fn add_caveats(&mut self, planned: &Planned, translation: &Translation, gpu: &Gpu) {
@@ -227,29 +214,4 @@ impl Report {
     pub fn is_faulty(&self) -> bool {
         self.refusal.is_some() || self.verified == Some(false)
     }
-}
-
-fn offload(planned: &Planned, translation: &Translation) -> Offload {
-    let (kernel, sizes) = (&planned.plan.kernel, &planned.plan.sizes);
-    let (read, mut transfers) = (exposed_reads(&kernel.body), Transfers::default());
-    for (buffer, id) in
-        translation.job.buffers.iter().zip(&translation.variables).filter(|(_, id)| kernel[**id].path().is_some())
-    {
-        let directions =
-            [(read.contains_key(id), &mut transfers.to_device_bytes), (buffer.written, &mut transfers.to_host_bytes)];
-        for (_, bytes) in directions.into_iter().filter(|(is_copied, _)| *is_copied) {
-            *bytes += buffer.bytes();
-            transfers.copies += 1;
-        }
-    }
-    Offload {
-        to_device_bytes: transfers.to_device_bytes,
-        to_host_bytes: transfers.to_host_bytes,
-        assumed_transfer_us: transfers.assumed_us(HostMemory::Pageable),
-        assumed_host_us: (sizes.bytes_moved as f64 / HOST_GBS).max(sizes.flops.iter().sum::<f64>() / HOST_GFLOPS) / 1e3,
-    }
-}
-
-pub(super) fn host_assumption() -> String {
-    format!("assumed at {HOST_GBS} GB/s and {HOST_GFLOPS} GFLOP/s for one core")
 }

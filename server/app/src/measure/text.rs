@@ -1,10 +1,10 @@
 //! A report in words.
 
-use fortwarp_device::{Gpu, HostMemory, LAUNCH_US, Transfers, units};
+use fortwarp_device::{Gpu, units};
 use fortwarp_ide::Rows;
 use fortwarp_ide::kernels::describe_occupancy;
 
-use super::report::{Offload, Report, host_assumption};
+use super::report::Report;
 use crate::gpu::GpuOrigin;
 
 impl Report {
@@ -39,9 +39,13 @@ impl Report {
         }
         rows.add_all("sizes", self.size_lines.clone());
         if let Some(offload) = &self.offload {
-            rows.add_all("offloading", self.offload_lines(offload));
+            rows.add_all("offloading", offload.lines(self.time_us.map(|time| time.median)));
         }
-        let outcome = ["not proved", "no", "yes"][self.verified.map_or(0, |agrees| 1 + usize::from(agrees))];
+        let outcome = match self.verified {
+            Some(true) => "yes",
+            Some(false) => "no",
+            None => "not proved",
+        };
         rows.add_all("verified", self.verification.iter().map(|account| format!("{outcome}: {account}")));
         rows.add_all("notes", self.notes.clone());
         rows
@@ -125,27 +129,5 @@ impl Report {
                 ),
             );
         }
-    }
-
-    fn offload_lines(&self, offload: &Offload) -> Vec<String> {
-        let (up, down) = (units::bytes(offload.to_device_bytes), units::bytes(offload.to_host_bytes));
-        let mut lines = vec![
-            format!(
-                "moving {up} up and {down} down takes {}, {}",
-                units::time(offload.assumed_transfer_us),
-                Transfers::assumption(HostMemory::Pageable)
-            ),
-            format!("the host takes {}, {}", units::time(offload.assumed_host_us), host_assumption()),
-        ];
-        lines.extend(self.time_us.map(|time| {
-            let resident = time.median + LAUNCH_US;
-            match offload.assumed_host_us {
-                host if host > resident + offload.assumed_transfer_us => "so it pays even with the copies",
-                host if host > resident => "so it pays only if the data stays on the device",
-                _ => "so it does not pay, unless it saves copies of data that is on the device anyway",
-            }
-            .to_owned()
-        }));
-        lines
     }
 }

@@ -11,7 +11,8 @@ use fortwarp_kernel::oracle::{Hazard, HazardKind, UNSET_VARIABLE, Watched, actua
 use fortwarp_worker::Control;
 use fortwarp_workspace::Snapshot;
 
-use super::{Outputs, differences, disagreement, read_outputs};
+use super::closeness::{differences, disagreement};
+use super::programs::{Outputs, read_outputs};
 use crate::measure::tools::{Compilers, Tool};
 
 pub(super) enum Cause {
