@@ -69,7 +69,7 @@ pub(crate) struct Graph {
     pub counts: FxHashSet<Id>,
     assigned: FxHashMap<Id, Assigned>,
     /// For each procedure, the calls that assign their arguments.
-    passed_sets: Vec<Index>,
+    pub passed_sets: Vec<Index>,
     /// The procedures that assign, or test, a variable which is not their own.
     setters: FxHashMap<Id, Users>,
     testers: FxHashMap<Id, Users>,

@@ -4,6 +4,7 @@ mod access;
 mod act;
 mod branch;
 mod call;
+mod flags;
 mod holder;
 mod judge;
 mod mapping;

@@ -1,9 +1,9 @@
 //! One parsed file with its scopes. It depends on no other file, so snapshots share it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use fortwarp_source::{Cooked, CookedRange, FileId, Models};
+use fortwarp_source::{Cooked, CookedRange, FileId, Models, models_mentioned};
 use fortwarp_syntax::ast;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -20,12 +20,18 @@ pub struct SourceFile {
     pub ast: ast::File,
     /// Each scope stands before those inside it.
     pub scopes: Vec<Scope>,
+    is_ported: OnceLock<bool>,
 }
 
 impl SourceFile {
     pub fn new(id: FileId, path: impl Into<PathBuf>, cooked: Arc<Cooked>, ast: ast::File) -> Self {
         let scopes = collect_scopes(&ast);
-        Self { id, path: path.into(), cooked, ast, scopes }
+        Self { id, path: path.into(), cooked, ast, scopes, is_ported: OnceLock::new() }
+    }
+
+    /// Whether it has any GPU directive or statement.
+    pub(crate) fn is_ported(&self) -> bool {
+        *self.is_ported.get_or_init(|| models_mentioned(&self.cooked.text) != Models::default())
     }
 
     /// Saves most of the memory of a file that the user has not opened. Statements are parsed again when needed.
@@ -82,6 +88,7 @@ impl SourceFile {
         (self.id, self.scopes.len()) == (other.id, other.scopes.len())
             && self.cooked.missed_includes.is_empty() == other.cooked.missed_includes.is_empty()
             && self.scopes.iter().zip(&other.scopes).all(is_same_scope)
+            && self.is_ported() == other.is_ported()
     }
 
     fn specification(&self, unit: &ast::Unit) -> impl Iterator<Item = &str> {

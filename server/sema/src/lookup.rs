@@ -175,17 +175,22 @@ impl Program {
         self.scope(procedure).entries.iter().find(|own| own.text == name).map(|own| procedure.span(own.range))
     }
 
-    /// Among equal names: the same file, then the nearest folder, then the file whose name is most alike.
+    /// Among equal names: the same file, then the nearest folder, then for GPU code the variant that is GPU code too,
+    /// then the file whose name is most alike.
     pub fn nearest(&self, candidates: impl Iterator<Item = ScopeId>, from: FileId) -> Option<ScopeId> {
         let origin = &self.file(from).path;
-        candidates.max_by_key(|candidate| {
+        let rank = |candidate: &ScopeId| {
             let path = &self.file(candidate.file).path;
+            let is_beside = path.parent() == origin.parent();
+            let suits = !is_beside && self.file(candidate.file).is_ported() && self.file(from).is_ported();
             let shared = origin.components().zip(path.components()).take_while(|(a, b)| a == b).count();
             let (own, other) = (origin.as_os_str().as_encoded_bytes(), path.as_os_str().as_encoded_bytes());
             let same_start = own.iter().zip(other).take_while(|(a, b)| a == b).count();
             let same_end = own.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
-            (shared, Reverse(path.components().count()), same_start + same_end, Reverse(path), Reverse(candidate.index))
-        })
+            let place = (shared, is_beside, suits, Reverse(path.components().count()));
+            (place, same_start + same_end, Reverse(path), Reverse(candidate.index))
+        };
+        candidates.max_by(|own, other| rank(own).cmp(&rank(other)))
     }
 
     /// The interface that a `module procedure` body implements.

@@ -89,5 +89,9 @@ fn is_cuda_statement(code: &str) -> bool {
         let rest = rest.trim_ascii_start();
         return ["global", "device", "host", "grid_global", "managed"].iter().any(|it| strip_word(rest, it).is_some());
     }
-    after("call").is_some_and(|rest| rest.split(['!', '(']).next().is_some_and(|callee| callee.contains("<<<")))
+    let declares_device_data = code.split_once("::").is_some_and(|(attributes, _)| {
+        let is_cuda = |attribute: &str| ["device", "managed"].iter().any(|it| attribute.eq_ignore_ascii_case(it));
+        !attributes.contains(['!', '"', '\'']) && attributes.split(',').skip(1).map(str::trim_ascii).any(is_cuda)
+    });
+    declares_device_data || after("call").is_some_and(|rest| rest.split(['!', '(']).next().is_some_and(|callee| callee.contains("<<<")))
 }

@@ -433,3 +433,41 @@ program p
   print *, a ! error: [stale-host-read]
   !$acc end data
 end program
+
+!=== a helper works out from an optional argument where a kernel runs
+module halo
+contains
+  subroutine choose(on_gpu, device)
+    logical :: on_gpu
+    logical, optional :: device
+    on_gpu = .true.
+    if (.not. present(device)) return
+    if (device) then
+      on_gpu = .true.
+    else
+      on_gpu = .false.
+    end if
+  end subroutine
+  subroutine wrap(s, device)
+    real :: s(100)
+    logical, optional :: device
+    logical :: on_gpu
+    call choose(on_gpu, device)
+    !$acc parallel loop present(s) if(on_gpu)
+    do i = 1, 100
+      s(i) = s(i) + 1
+    end do
+  end subroutine
+end module
+program p
+  use halo
+  real :: a(100), b(100)
+  a = 0; b = 0
+  call wrap(a, device=.false.)
+  !$acc data copyin(b)
+  call wrap(b)
+  !+ !$acc update self(b)
+  print *, b ! error: [stale-host-read]
+  !$acc end data
+  print *, a
+end program

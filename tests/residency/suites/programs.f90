@@ -72,3 +72,33 @@ program p
   !$acc end kernels
   print *, a
 end program
+
+!=== ported code uses the ported variant of a module
+!--- driver/main.f90
+program p
+  use kernels
+  real :: a(100)
+  !$acc data create(a)
+  call fill(a)
+  !+ !$acc update self(a)
+  print *, a ! error: [stale-host-read]
+  !$acc end data
+end program
+!--- kernels/kernels.f90
+module kernels
+contains
+  subroutine fill(a)
+    real :: a(100)
+    a = 1
+  end subroutine
+end module
+!--- kernels/accel/kernels.f90
+module kernels
+contains
+  subroutine fill(a)
+    real :: a(100)
+    !$acc kernels present(a)
+    a = 1
+    !$acc end kernels
+  end subroutine
+end module

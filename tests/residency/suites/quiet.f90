@@ -130,3 +130,49 @@ program p
   read *, h
   d = h
 end program
+
+!=== a library out of sight fills an array through a pointer in one of its own types
+program p
+  use solver
+  type(results) :: out
+  real, target :: flux(100)
+  real :: a(100)
+  !$acc enter data create(flux)
+  out%flux => flux
+  call solve(out)
+  !$acc kernels copyout(a)
+  a = flux
+  !$acc end kernels
+  !$acc exit data delete(flux)
+  print *, a
+end program
+
+!=== a generic has a specific for device data, which is all the CUDA Fortran there is
+module sums
+  interface total
+    module procedure total_host, total_device
+  end interface
+contains
+  subroutine total_host(a, s)
+    real :: a(100), s
+    s = sum(a)
+  end subroutine
+  subroutine total_device(a, s)
+    real, device :: a(100)
+    real :: s
+    !$acc kernels
+    s = sum(a)
+    !$acc end kernels
+  end subroutine
+end module
+program p
+  use sums
+  real :: a(100)
+  a = 1
+  !$acc data copyin(a)
+  !$acc host_data use_device(a)
+  call total(a, s)
+  !$acc end host_data
+  !$acc end data
+  print *, s
+end program

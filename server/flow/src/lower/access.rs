@@ -270,7 +270,11 @@ impl Lowerer<'_> {
     pub(super) fn point(&mut self, pointer: &Expr, target: Option<&Expr>, moves: bool, span: Span) {
         let Some(designator) = pointer.designator() else { return };
         let Some(path) = self.path(&designator.parts) else {
-            return target.into_iter().for_each(|target| self.note_escape(target));
+            // A member of a type from a missing module, through which that module's code may do anything.
+            return target.into_iter().for_each(|target| {
+                self.note_escape(target);
+                self.forget(target, false);
+            });
         };
         let target = match target {
             None => Target::Null,

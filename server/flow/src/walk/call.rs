@@ -6,6 +6,7 @@ use fortwarp_sema::Attributes;
 use fortwarp_source::Span;
 use rustc_hash::FxHashMap;
 
+use super::flags::is_helper;
 use super::traffic::{self, Event};
 use super::{Binding, Context, Frame, Link, Walker};
 use crate::facts::Fact;
@@ -44,7 +45,25 @@ impl Summaries {
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn call(&mut self, frame: &mut Frame<'a>, position: u32, call: &Call, states: States) -> States {
+    pub(super) fn call(&mut self, frame: &mut Frame<'a>, position: u32, call: &Call, mut states: States) -> States {
+        let callee = self.graph.index.get(&call.target).copied();
+        let sets_flag = self.flag_arguments(call).next().is_some();
+        let Some(helper) = callee.filter(|callee| sets_flag && is_helper(self.graph.procedure(*callee))) else {
+            return self.run_callee(frame, position, call, states);
+        };
+        self.entered.insert(helper);
+        if self.concerns(callee, call, &states) {
+            states = self.run_callee(frame, position, call, states);
+        } else {
+            self.skip(frame, &mut states, position, position + 1);
+        }
+        for flag in self.flags_set_by(frame, call, helper) {
+            self.set(frame, flag.0.root(), Some(&flag), &mut states);
+        }
+        states
+    }
+
+    fn run_callee(&mut self, frame: &mut Frame<'a>, position: u32, call: &Call, states: States) -> States {
         let callee = self.graph.index.get(&call.target).copied();
         let walks = callee.and_then(|callee| self.summaries.walks.get(&callee)).copied().unwrap_or(0);
         let activations = callee.and_then(|callee| self.active.get(&callee)).copied().unwrap_or(0);
@@ -173,7 +192,7 @@ impl<'a> Walker<'a> {
         })
     }
 
-    fn context(&self, frame: &Frame, call: &Call, callee: u32, with_variables: bool) -> Context {
+    pub(super) fn context(&self, frame: &Frame, call: &Call, callee: u32, with_variables: bool) -> Context {
         let inputs = &self.graph.procedure(callee).inputs;
         let is_host = |dummy: Id| self.graph.touchers.contains_key(&dummy);
         let outer = frame.context.bindings.iter().filter(|binding| self.is_visible(binding.dummy, call));

@@ -57,7 +57,9 @@ impl Walker<'_> {
                     value.1.for_each_id(&mut |operand| flags.push(operand));
                 }
             }
-            seen.insert(id);
+            if seen.insert(id) {
+                positions.extend(self.calls_setting(frame, id));
+            }
         }
         if procedure.notes.uses_device && !positions.is_empty() {
             positions.extend(procedure.own_switches().map(|(at, _)| at));
