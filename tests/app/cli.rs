@@ -134,3 +134,24 @@ fn doctor_says_how_to_get_what_is_missing() {
     assert!(diagnosis["nvrtc"]["help"].as_str().unwrap().contains("pip install"));
     assert!(diagnosis["configuration"]["detail"].as_str().unwrap().starts_with("fortwarp.toml in "));
 }
+
+#[test]
+fn text_cuts_a_flood_short_and_select_shows_it_whole() {
+    let uses: String = (0..12).map(|number| format!("use library{number}\n")).collect();
+    let text = |name| format!("subroutine {name}\n{uses}end\n");
+    let project = Project::new(&[("a.f90", &text("a")), ("b.f90", &text("b"))]);
+    let brief = project.run(&["check"]).stdout;
+    assert_eq!(brief.matches("hint[unknown-module]").count(), 10);
+    assert!(brief.contains("14 more of `unknown-module`") && brief.contains("24 hints"), "{brief}");
+    assert_eq!(project.run(&["check", "--select", "unknown-module"]).stdout.matches("hint[").count(), 24);
+}
+
+#[test]
+fn a_macro_that_hides_the_gpu_code_is_named() {
+    let project = Project::new(&[("a.F90", "real :: a(9)\n#ifdef GPU\n!$acc enter data create(a)\n#endif\nend\n")]);
+    for command in ["check", "loops"] {
+        assert!(project.run(&[command]).stderr.contains("`-D GPU`"));
+        assert!(project.json(&[command])["notes"][0].as_str().unwrap().contains("`-D GPU`"));
+        assert_eq!(project.run(&[command, "-D", "GPU"]).stderr, "");
+    }
+}

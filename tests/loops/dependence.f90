@@ -312,3 +312,14 @@ subroutine box_in_a_periodic_grid(n, low, high, shift, x)
     x(k) = x(k) + 1
   end do
 end subroutine
+
+subroutine spread_first_column(n, u, v)
+  real :: u(n, n), v(n, n)
+  !$acc parallel loop collapse(2)
+  do j = 1, n
+    do i = 1, n
+      u(i, j) = u(1, 1)
+      v(i, j) = 2 * v(1, 1) ! error: [loop-carried-dependence] v
+    end do
+  end do
+end subroutine

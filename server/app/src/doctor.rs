@@ -91,7 +91,7 @@ fn configuration(root: &Path, settings: &Settings) -> Item {
     let names: Vec<_> =
         settings.files.iter().map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy()).collect();
     Item::found(match names.is_empty() {
-        true => format!("none in {}, and none is needed", root.display()),
+        true => format!("none in {}; `fortwarp check` says if the sources seem to need any", root.display()),
         false => format!("{} in {}{}", names.join(", "), root.display(), build_profile(&settings.config)),
     })
 }

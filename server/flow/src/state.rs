@@ -181,11 +181,11 @@ impl State {
     }
 
     pub fn mark_written(&mut self, condition: Condition, region: Region, origin: Origin) {
-        if self
-            .patches
-            .iter()
-            .any(|patch| patch.condition == condition && (patch.region == region || patch.region.covers(&region)))
-        {
+        let mut alike = self.patches.iter_mut().filter(|patch| patch.condition == condition);
+        if let Some(patch) = alike.find(|patch| patch.region == region || patch.region.covers(&region)) {
+            if patch.region == region && origin.0.is_some() {
+                patch.origin = origin;
+            }
             return;
         }
         self.patches.retain(|patch| patch.condition != condition || !region.covers(&patch.region));

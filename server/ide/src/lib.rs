@@ -2,6 +2,7 @@
 //!
 //! Everything here is plain data. This crate knows no protocol, prints nothing and does no I/O.
 
+mod assumptions;
 mod check;
 mod cursor;
 mod directives;
@@ -27,6 +28,7 @@ mod words;
 #[cfg(test)]
 mod fixture;
 
+pub use assumptions::assumptions;
 pub use check::{Checked, check_files};
 pub use cursor::Cursor;
 pub use finding::{Finding, Related, Severity};

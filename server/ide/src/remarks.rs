@@ -9,6 +9,7 @@ use crate::walk::whole_lines;
 use crate::words::WordSearch;
 
 const MARKER: &str = "fortwarp:";
+const ALLOW: &str = "allow";
 
 /// What follows `fortwarp:` in the comments on the statement at which `span` starts, and in those between it and the
 /// statement before. Directives do not end that stretch. The nearest comes first.
@@ -28,7 +29,7 @@ fn around(snapshot: &Snapshot, FileRange { file, range }: FileRange) -> Vec<&str
     own.chain(before).filter_map(|line| remark(line.comment)).collect()
 }
 
-fn remark(comment: &str) -> Option<&str> {
+pub(crate) fn remark(comment: &str) -> Option<&str> {
     let body = comment.get(1..)?.trim_start_matches(['!', ' ', '\t']);
     body.get(..MARKER.len())?.eq_ignore_ascii_case(MARKER).then(|| body[MARKER.len()..].trim())
 }
@@ -45,11 +46,25 @@ pub(crate) fn allows(snapshot: &Snapshot, finding: &Finding) -> bool {
         Some(span) => above(snapshot, span),
         None => around(snapshot, finding.range),
     };
-    remarks.iter().any(|remark| {
-        let remark = remark.to_lowercase().replace([' ', '\t'], "");
-        let lists = remark.split("allow(").skip(1).filter_map(|rest| rest.split(')').next());
-        lists.flat_map(|list| list.split(',')).any(|code| code == finding.code)
-    })
+    remarks.iter().flat_map(|remark| allowed_codes(remark)).any(|(_, code)| code.eq_ignore_ascii_case(finding.code))
+}
+
+/// The names in each `allow(...)` of a remark, with their offsets.
+pub(crate) fn allowed_codes(remark: &str) -> Vec<(usize, &str)> {
+    let mut codes = Vec::new();
+    for (open, _) in remark.match_indices('(') {
+        let before = remark[..open].trim_end().as_bytes();
+        if !before[before.len().saturating_sub(ALLOW.len())..].eq_ignore_ascii_case(ALLOW.as_bytes()) {
+            continue;
+        }
+        let mut at = open + 1;
+        for item in remark[at..].split(['(', ')']).next().unwrap_or_default().split(',') {
+            codes.push((at + item.len() - item.trim_start().len(), item.trim()));
+            at += item.len() + 1;
+        }
+    }
+    codes.retain(|(_, code)| !code.is_empty());
+    codes
 }
 
 #[cfg(test)]

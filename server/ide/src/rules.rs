@@ -34,12 +34,14 @@ mod syntax_error;
 mod transfer_in_loop;
 mod unattached_member;
 mod uncoalesced_access;
+mod undefined_macro;
 pub(crate) mod unexpanded_fypp;
 mod uninitialized_device_read;
 mod uninitialized_private;
 mod unknown_extent;
 mod unknown_import;
 mod unknown_module;
+mod unknown_rule;
 mod unprotected_scatter;
 mod unresolved_include;
 
@@ -84,12 +86,14 @@ pub const RULES: &[&Rule] = &[
     &transfer_in_loop::TRANSFER_IN_LOOP,
     &unattached_member::UNATTACHED_MEMBER,
     &uncoalesced_access::UNCOALESCED_ACCESS,
+    &undefined_macro::UNDEFINED_MACRO,
     &unexpanded_fypp::UNEXPANDED_FYPP,
     &uninitialized_device_read::UNINITIALIZED_DEVICE_READ,
     &uninitialized_private::UNINITIALIZED_PRIVATE,
     &unknown_extent::UNKNOWN_EXTENT,
     &unknown_import::UNKNOWN_IMPORT,
     &unknown_module::UNKNOWN_MODULE,
+    &unknown_rule::UNKNOWN_RULE,
     &unprotected_scatter::UNPROTECTED_SCATTER,
     &unresolved_include::UNRESOLVED_INCLUDE,
 ];

@@ -21,7 +21,7 @@ pub use cooked::{Cooked, MissedInclude, Problem, ProblemKind, SuspectKind, Suspe
 pub use form::Form;
 pub use generated::Generated;
 pub use map::SourceMap;
-pub use options::{Includes, Models, NoIncludes, Options, models_mentioned};
+pub use options::{Includes, Models, NoIncludes, Options, declares_device_data, models_mentioned};
 pub use position::{CookedRange, FileId, FileRange, Span};
 pub use prescan::cook;
 pub use text_size::{TextRange, TextSize};

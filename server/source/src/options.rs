@@ -80,6 +80,18 @@ fn is_target_directive(text: &str) -> bool {
     strip_word(text.trim_ascii_start(), "target").is_some()
 }
 
+/// Whether a line gives variables the `device` or `managed` attribute of CUDA Fortran.
+pub fn declares_device_data(line: &str) -> bool {
+    let attributes =
+        line.split_once("::").map(|(before, _)| before).filter(|before| !before.contains(['!', '"', '\'']));
+    let is_cuda = |attribute: &str| {
+        let attribute = attribute.trim_ascii();
+        let listed = strip_word(attribute, "attributes").map(|rest| rest.trim_matches([' ', '(', ')']));
+        ["device", "managed"].iter().any(|it| listed.unwrap_or(attribute).eq_ignore_ascii_case(it))
+    };
+    attributes.is_some_and(|attributes| attributes.split(',').any(is_cuda))
+}
+
 fn is_cuda_statement(code: &str) -> bool {
     let after = |word| strip_word(code, word).map(str::trim_ascii_start);
     if let Some(rest) = after("use") {
@@ -89,9 +101,6 @@ fn is_cuda_statement(code: &str) -> bool {
         let rest = rest.trim_ascii_start();
         return ["global", "device", "host", "grid_global", "managed"].iter().any(|it| strip_word(rest, it).is_some());
     }
-    let declares_device_data = code.split_once("::").is_some_and(|(attributes, _)| {
-        let is_cuda = |attribute: &str| ["device", "managed"].iter().any(|it| attribute.eq_ignore_ascii_case(it));
-        !attributes.contains(['!', '"', '\'']) && attributes.split(',').skip(1).map(str::trim_ascii).any(is_cuda)
-    });
-    declares_device_data || after("call").is_some_and(|rest| rest.split(['!', '(']).next().is_some_and(|callee| callee.contains("<<<")))
+    declares_device_data(code)
+        || after("call").is_some_and(|rest| rest.split(['!', '(']).next().is_some_and(|callee| callee.contains("<<<")))
 }

@@ -6,6 +6,7 @@
 mod arrays;
 mod build;
 mod cache;
+mod census;
 mod config;
 mod disk;
 mod files;
@@ -28,6 +29,7 @@ mod tests;
 
 pub use arrays::{ArrayIndex, Mention};
 pub use build::{FORTLS_FILES, FortlsSettings};
+pub use census::Census;
 pub use config::{CONFIG_FILE, Config, ConfigError, Level, MemoryMode, Model};
 pub use disk::{Disk, MemoryDisk};
 pub use fypp::{Fypp, FyppRequest};

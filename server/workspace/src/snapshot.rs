@@ -289,7 +289,7 @@ impl Snapshot {
         let source = self.source(file).filter(|_| self.cursor(file, offset).is_none())?;
         let line = source.text.line_of(offset);
         let is_left_out = source.cooked.inactive.iter().any(|left| left.file == file && left.range.contains(offset));
-        let conditions = if is_left_out { conditions_of(&source.text, line) } else { Vec::new() };
+        let conditions = if is_left_out { conditions_of(&source.text, line).collect() } else { Vec::new() };
         let sentinel = source.text.line(line).trim_start().get(1..3).unwrap_or_default().to_ascii_lowercase();
         let has_sentinel = matches!(&*sentinel, "$ " | "$&" | "@a" | "@c");
         if conditions.is_empty() && !has_sentinel {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fortwarp_sema::SourceFile;
 use fortwarp_source::scan::{is_word_byte, word_end};
-use fortwarp_source::{FileId, Includes, Models, Options, cook};
+use fortwarp_source::{FileId, Includes, Models, Options, TextRange, cook};
 
 use crate::{Fypp, Source, TextFile};
 
@@ -23,22 +23,35 @@ fn directive(line: &str) -> Option<(&str, &str)> {
 }
 
 /// The conditionals around a line, innermost first.
-pub(crate) fn conditions_of(text: &TextFile, line: u32) -> Vec<Condition> {
-    let mut conditions = Vec::new();
+pub(crate) fn conditions_of(text: &TextFile, line: u32) -> impl Iterator<Item = Condition> {
     let (mut depth, mut is_own_branch) = (0, true);
-    for line in (0..line).rev() {
-        match (directive(text.line(line)).map_or("", |(keyword, _)| keyword), depth) {
+    (0..line).rev().filter_map(move |line| {
+        match (directive(text.line(line))?.0, depth) {
             ("endif", _) => depth += 1,
             ("if" | "ifdef" | "ifndef", 1..) => depth -= 1,
             ("else", 0) => is_own_branch = false,
             (keyword @ ("if" | "ifdef" | "ifndef" | "elif"), 0) => {
-                conditions.push(Condition { line, holds: is_own_branch });
-                is_own_branch = keyword != "elif";
+                return Some(Condition { line, holds: std::mem::replace(&mut is_own_branch, keyword != "elif") });
             }
             _ => {}
         }
+        None
+    })
+}
+
+impl Condition {
+    /// Each macro that it tests, with whether that must be defined.
+    fn macros(self, text: &TextFile) -> impl Iterator<Item = (&str, bool)> {
+        let (keyword, operand) = directive(text.line(self.line)).unwrap_or_default();
+        tested_macros(operand)
+            .map(move |(name, is_negated)| (name, self.holds != (is_negated != (keyword == "ifndef"))))
     }
-    conditions
+}
+
+/// The macros that must be defined for the first branch of some left-out lines to be read.
+pub(crate) fn macros_wanted(text: &TextFile, left_out: TextRange) -> Vec<&str> {
+    let condition = conditions_of(text, text.line_of(left_out.start())).take(1);
+    condition.flat_map(|own| own.macros(text)).filter(|(_, is_defined)| *is_defined).map(|(name, _)| name).collect()
 }
 
 /// The source with each condition forced and every conditional sentinel on. Its positions are those of the real text.
@@ -52,12 +65,9 @@ pub(crate) fn variant(
     sentinels: bool,
 ) -> Option<Source> {
     let mut text = source.text.text().to_string();
-    for &Condition { line, holds } in conditions {
-        let written = source.text.line(line);
-        let (keyword, operand) = directive(written)?;
-        for (name, is_negated) in tested_macros(operand) {
-            set_macro(&mut options, name, holds != (is_negated != (keyword == "ifndef")));
-        }
+    for &condition @ Condition { line, holds } in conditions {
+        let (keyword, _) = directive(source.text.line(line))?;
+        condition.macros(&source.text).for_each(|(name, is_defined)| set_macro(&mut options, name, is_defined));
 
         let last = (line..).find(|&line| !source.text.line(line).ends_with('\\'))?;
         let range = std::ops::Range::<usize>::from(source.text.line_range(line).cover(source.text.line_range(last)));

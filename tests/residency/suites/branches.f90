@@ -471,3 +471,39 @@ program p
   !$acc end data
   print *, a
 end program
+
+!=== a stop fences off what the port does not support
+program p
+  real :: a(100)
+  logical :: radiation
+  read *, radiation
+  !$acc data create(a)
+  !$acc kernels
+  a = 1
+  !$acc end kernels
+  if (radiation) then
+    !+ stop 'not ported'
+    print *, a ! error: [stale-host-read]
+  end if
+  !$acc end data
+end program
+
+!=== a pointer is freed only where it is not the caller's array
+subroutine work(a, own)
+  real, target :: a(100)
+  real, pointer :: w(:)
+  logical :: own
+  if (own) then
+    allocate(w(100))
+  else
+    w => a
+  end if
+  !+ if (.not. associated(w, a)) deallocate(w)
+  deallocate(w) ! warning: [freed-while-present] !-
+end subroutine
+program p
+  real, target :: a(100)
+  !$acc data create(a)
+  call work(a, .false.)
+  !$acc end data
+end program

@@ -150,9 +150,13 @@ end program
 !=== a generic has a specific for device data, which is all the CUDA Fortran there is
 module sums
   interface total
-    module procedure total_host, total_device
+    module procedure total_host, total_double, total_device
   end interface
 contains
+  subroutine total_double(a, s)
+    real(8) :: a(100)
+    s = sum(a)
+  end subroutine
   subroutine total_host(a, s)
     real :: a(100), s
     s = sum(a)
@@ -167,7 +171,7 @@ contains
 end module
 program p
   use sums
-  real :: a(100)
+  real(WORKING_KIND) :: a(100)
   a = 1
   !$acc data copyin(a)
   !$acc host_data use_device(a)

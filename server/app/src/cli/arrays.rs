@@ -1,6 +1,7 @@
 //! `fortwarp arrays` and `fortwarp timeline`
 
 use anyhow::{Context, Result, bail};
+use fortwarp_ide::assumptions;
 use fortwarp_ide::residency::{ArrayState, Timeline, arrays_at};
 use serde_json::json;
 
@@ -35,6 +36,9 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
         _ if arrays.is_empty() => output::print("No arrays are in scope there.\n"),
         _ => output::print(&(ArrayState::table(&arrays) + "\n")),
     }?;
+    if !wants_json {
+        output::note_assumptions(&assumptions(&snapshot));
+    }
     Ok(Status::Done)
 }
 

@@ -9,7 +9,7 @@ mod text;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fortwarp_ide::{Finding, RULES, Rule, Severity, check_files, find_rule};
+use fortwarp_ide::{Finding, RULES, Rule, Severity, assumptions, check_files, find_rule};
 use fortwarp_workspace::Level;
 use serde_json::json;
 
@@ -83,9 +83,10 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
         Format::Text if args.diff => {
             output::print_patch(&named.flat_map(|(rewrite, name)| rewrite.patch(&name)).collect::<Vec<_>>())?
         }
-        Format::Text => output::print_coloured(&text::render(&report, output::has_colour()))?,
+        Format::Text => output::print_coloured(&text::render(&report, output::has_colour(), args.select.is_empty()))?,
         Format::Json => {
-            let mut document = json!({"findings": report.findings, "summary": report.summary});
+            let mut document =
+                json!({"findings": report.findings, "summary": report.summary, "notes": report.assumptions});
             if args.diff {
                 document["diff"] = named.map(|(rewrite, name)| rewrite.diff(&name)).collect::<String>().into();
             }
@@ -93,6 +94,9 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
         }
         Format::Sarif => output::print_document(&sarif::render(&report))?,
         Format::Github => output::print(&github::render(&report))?,
+    }
+    if flags.format != Format::Json {
+        output::note_assumptions(&report.assumptions);
     }
     Ok(match report.findings.iter().any(|finding| finding.severity > Severity::Hint) {
         true => Status::Faulty,
@@ -107,6 +111,7 @@ fn add_findings(report: &mut Report, target: &mut Target, args: &Args) {
     let checked = check_files(&snapshot, &files);
     checked.failures.iter().for_each(|failure| note(format_args!("warning: {failure}")));
     report.add(&snapshot, &files, &checked.findings, |finding: &Finding| args.wants(finding.code));
+    report.assumptions.extend(assumptions(&snapshot));
     let unread = target
         .unread(&snapshot)
         .map(|problem| format!("{} was skipped: {}", shown_path(&problem.path), problem.reason));

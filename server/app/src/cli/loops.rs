@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fortwarp_ide::Rows;
 use fortwarp_ide::kernels::{self, Mapping, MappingSource, Own, Planned, Subject};
+use fortwarp_ide::{Rows, assumptions};
 use fortwarp_kernel::sizes::Source;
 use fortwarp_workspace::{Snapshot, catch_panic};
 use rayon::prelude::*;
@@ -61,12 +61,13 @@ struct ArrayEntry {
 
 pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
     let wants_json = flags.wants_json()?;
-    let (mut entries, mut status) = (Vec::new(), Status::Done);
+    let (mut entries, mut notes, mut status) = (Vec::new(), Vec::new(), Status::Done);
     for mut target in Target::open_all(&args.paths, flags, &flags.config()?)? {
         let snapshot = target.workspace.snapshot();
         if target.warn_of_unread(&snapshot) {
             status = Status::CouldNotRun;
         }
+        notes.extend(assumptions(&snapshot));
         let subjects: Vec<Subject> =
             target.files(&snapshot).into_par_iter().flat_map_iter(|file| kernels::in_file(&snapshot, file)).collect();
         // These use the whole pool, so they come before the work that is spread over it.
@@ -89,11 +90,12 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
         }
     }
     if wants_json {
-        output::print_json(json!({"kernels": entries}))?;
+        output::print_json(json!({"kernels": entries, "notes": notes}))?;
     } else {
         let measurable = entries.iter().filter(|entry| entry.measurable).count();
         let sections: String = entries.iter().map(|entry| format!("{}\n", entry.text)).collect();
         output::print(&format!("{sections}{}, {measurable} measurable\n", counted(entries.len(), "kernel")))?;
+        output::note_assumptions(&notes);
     }
     Ok(status)
 }

@@ -66,6 +66,11 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", inert(&line.to_string(), &[]));
 }
 
+/// Says on stderr what had to be assumed about the build.
+pub fn note_assumptions(assumptions: &[String]) {
+    assumptions.iter().for_each(|assumption| note(format_args!("note: {assumption}")));
+}
+
 pub fn has_colour() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     !is_set("NO_COLOR") && (is_set("CLICOLOR_FORCE") || io::stdout().is_terminal())

@@ -5,10 +5,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fortwarp_ide::{Finding, check_files, recheck};
+use fortwarp_ide::{Finding, assumptions, check_files, recheck};
 use tokio::sync::watch;
 use tower_lsp::lsp_types::{Diagnostic, DiagnosticSeverity, MessageType, Position, Range, Url};
 
@@ -30,6 +31,8 @@ struct Publisher {
     slow: BTreeMap<Url, Arc<Earlier>>,
     /// Messages that still hold, and so are not shown again.
     told: BTreeSet<String>,
+    /// The roots of the workspaces whose assumptions have been shown.
+    explained: BTreeSet<PathBuf>,
 }
 
 struct Earlier {
@@ -39,8 +42,8 @@ struct Earlier {
 }
 
 pub async fn keep_publishing(session: Arc<Session>) {
-    let (sent, slow, told) = Default::default();
-    let mut publisher = Publisher { worlds: session.world.clone(), session, sent, slow, told };
+    let (sent, slow, told, explained) = Default::default();
+    let mut publisher = Publisher { worlds: session.world.clone(), session, sent, slow, told, explained };
     let mut was_complete = true;
     loop {
         let world = publisher.worlds.borrow_and_update().clone();
@@ -70,6 +73,7 @@ impl Publisher {
             self.send(uri, 0, None, diagnostics).await;
         }
         self.tell(&world).await;
+        self.explain(&world).await;
 
         // A workspace that is half indexed would give false findings.
         let mut documents: Vec<_> = world.documents.values().filter(|(_, indexed)| indexed.is_complete).collect();
@@ -179,6 +183,18 @@ impl Publisher {
             self.session.client.show_message(MessageType::WARNING, message).await;
         }
         self.told = messages;
+    }
+
+    /// Says once for each workspace what had to be assumed about its build.
+    async fn explain(&mut self, world: &World) {
+        for Indexed { snapshot, .. } in world.workspaces.iter().filter(|indexed| indexed.is_complete) {
+            if self.explained.insert(snapshot.root().into()) {
+                let snapshot = snapshot.clone();
+                for message in off_thread(move || assumptions(&snapshot)).await.unwrap_or_default() {
+                    self.session.client.show_message(MessageType::INFO, message).await;
+                }
+            }
+        }
     }
 }
 

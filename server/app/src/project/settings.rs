@@ -57,7 +57,9 @@ impl Settings {
         let databases =
             own.compile_commands.as_ref().map_or_else(|| usual_databases(root), |path| vec![root.join(path)]);
         let database = databases.iter().find_map(|path| {
-            settings.read(disk, path, false, |text| Config::from_compile_commands(text, path.parent().unwrap_or(root)))
+            settings.read(disk, path, false, |text| {
+                Config::from_compile_commands(text, path.parent().unwrap_or(root), disk)
+            })
         });
         if own.compile_commands.is_some() && !databases[0].exists() {
             let error = ConfigError::new("`compile-commands` names this file, but it does not exist");

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
             }
         }
         match &call.targets[..] {
-            [target] if self.hides_device_specific(call, *target) => {
+            targets if targets.iter().any(|target| self.hides_device_specific(call, *target)) => {
                 call.operands().for_each(|actual| self.forget(actual, false));
             }
             [target] => self.known_call(call, *target, false),

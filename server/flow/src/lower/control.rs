@@ -30,6 +30,11 @@ fn has_jump(statements: &[Statement]) -> bool {
     found
 }
 
+/// Whether the statements after a `stop` do something, and no label leads into their start.
+fn is_fenced_off(rest: &[Statement]) -> bool {
+    rest.first().is_some_and(|next| next.label.is_none() && !matches!(next.kind, StatementKind::Return))
+}
+
 impl Lowerer<'_> {
     pub(super) fn find_gotos(&mut self) {
         let last_gotos = &mut self.last_gotos;
@@ -54,6 +59,10 @@ impl Lowerer<'_> {
             self.mark(first.span.range.start);
             let Some(mut reach) = self.backward_goto(first) else {
                 self.statement(first);
+                // Ports fence off what they do not support with a `stop` in front of it.
+                if self.flat.is_none() && matches!(first.kind, StatementKind::Stop) && is_fenced_off(rest) {
+                    self.push(OpKind::Jump(u32::MAX), first.span);
+                }
                 list = rest;
                 continue;
             };

@@ -174,6 +174,10 @@ impl Lowerer<'_> {
         match (name, arguments.get(1).and_then(Option::as_ref)) {
             ("present", _) => Some(Sym::apply(Function::Present, vec![variable])),
             ("allocated" | "associated", None) => Some(Sym::apply(Function::Allocated, vec![variable])),
+            ("associated", Some(target)) => {
+                let target = target.designator().filter(|own| own.last().subscripts.is_empty())?;
+                Some(Sym::apply(Function::Allocated, vec![variable, Sym::Var(self.path(&target.parts)?)]))
+            }
             ("size" | "lbound" | "ubound", dimension) => {
                 let dimension = match dimension {
                     Some(dimension) => usize::try_from(self.program.constant_integer(dimension)?).ok()?,

@@ -224,7 +224,7 @@ impl<'a> Walker<'a> {
         holding
     }
 
-    /// Answers `allocated` and `acc_is_present` about the storage itself.
+    /// Answers `allocated`, `associated` and `acc_is_present` about the storage itself.
     fn answer_inquiries(&self, frame: &Frame, condition: &Sym, state: &State) -> Sym {
         let answered = condition.rewritten(&mut |inner| {
             let Sym::Apply(function @ (Function::Allocated | Function::OnDevice), operands) = inner else {
@@ -232,6 +232,12 @@ impl<'a> Walker<'a> {
             };
             let Sym::Var(path) = &operands[0] else { return None };
             match (function, state.relation(path)) {
+                (_, Some(Relation::Itself(own))) if operands.len() == 2 => {
+                    let Sym::Var(target) = &operands[1] else { return None };
+                    let is_same =
+                        matches!(state.relation(target), Some(Relation::Itself(other)) if other.view == own.view);
+                    is_same.then_some(Sym::Bool(true))
+                }
                 (Function::OnDevice, Some(Relation::Itself(_))) => Some(Sym::Bool(state.is_present())),
                 (Function::Allocated, Some(Relation::Itself(_))) => state.core.allocated.map(Sym::Bool),
                 _ => None,

@@ -9,6 +9,7 @@ use fortwarp_sema::{Attributes, Program, ScopeId, SymbolId};
 use fortwarp_source::{CookedRange, Span};
 use fortwarp_syntax::ast::Sentinel;
 use fortwarp_workspace::{Snapshot, before_slow_work};
+use rustc_hash::FxHashSet;
 
 use super::scratch::is_work_array;
 use super::{as_region, control, is_used_after, source_loop, triplet};
@@ -45,6 +46,29 @@ pub(crate) fn hover(cursor: &Cursor) -> Option<Hover> {
     Some(Hover { span: outer.header, blocks: vec![Block::Prose(text)] })
 }
 
+/// Whether a loop drives device work through its calls, as a time loop does. Nobody means to offload that.
+fn leads_to_device(program: &Program, nest: &hir::Statement) -> bool {
+    let (mut seen, mut waiting, mut found) = (FxHashSet::default(), Vec::new(), false);
+    let mut visit = |statement: &hir::Statement, waiting: &mut Vec<ScopeId>| {
+        let mut drives = directive_of(statement).is_some_and(|own| own.is_compute() || own.has_word("update"));
+        drives |= program.settings.models.stdpar
+            && matches!(&statement.kind, StatementKind::Do(own) if matches!(own.kind, LoopKind::Concurrent { is_forall: false, .. }));
+        if let StatementKind::Call(call) = &statement.kind {
+            drives |= call.chevrons.is_some();
+            waiting.extend(
+                call.targets.iter().filter(|own| program.device_routine(**own).is_none() && seen.insert(**own)),
+            );
+        }
+        drives
+    };
+    nest.walk(&mut |inner| found |= matches!(inner.kind, StatementKind::Call(_)) && visit(inner, &mut waiting));
+    while let Some(callee) = waiting.pop().filter(|_| !found) {
+        before_slow_work();
+        program.with_body(callee, |body| body.walk(&mut |inner| found |= visit(inner, &mut waiting)));
+    }
+    found
+}
+
 struct Candidate<'a> {
     snapshot: &'a Snapshot,
     statement: &'a hir::Statement,
@@ -78,7 +102,7 @@ impl<'a> Candidate<'a> {
         };
         let mut has_directive = path.iter().any(|outer| governs_loops(outer));
         statement.walk(&mut |inner| has_directive |= directive_of(inner).is_some());
-        (!has_directive).then_some(())?;
+        (!has_directive && !leads_to_device(program, statement)).then_some(())?;
         // A host loop may inline much of the program.
         before_slow_work();
         let kernel = extract(program, Subject::Statement(procedure, statement));

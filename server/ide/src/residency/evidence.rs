@@ -17,7 +17,23 @@ pub(crate) fn faults(check: &Check, kinds: &[FaultKind]) -> Vec<Fault> {
         return Vec::new();
     }
     let residency = check.snapshot.residency();
-    residency.faults(check.source.file).iter().filter(|fault| kinds.contains(&fault.kind)).cloned().collect()
+    let faults = residency.faults(check.source.file).iter().filter(|fault| kinds.contains(&fault.kind));
+    faults.filter(|fault| !rests_on_a_guess(check.snapshot, fault)).cloned().collect()
+}
+
+/// Whether the fault would not be one in the build that the sources seem to be written for.
+fn rests_on_a_guess(snapshot: &Snapshot, fault: &Fault) -> bool {
+    use FaultKind::*;
+    match fault.kind {
+        StaleHostRead
+        | StaleDeviceRead
+        | UninitializedDeviceRead
+        | LostDeviceWrite
+        | LostHostWrite
+        | UndefinedCopiedBack => snapshot.doubts_concurrent_loops(),
+        HostAddress => [&fault.name, &fault.origin].iter().any(|name| snapshot.may_be_device_data(name)),
+        _ => false,
+    }
 }
 
 /// The variable as it is written where the fault is reported.

@@ -18,6 +18,7 @@ use fortwarp_syntax::ast::{self, Sentinel};
 
 use crate::rule::{Check, Rule, rule};
 use crate::walk::directives_of;
+use crate::{Finding, Severity};
 
 rule! {
     /// A directive breaks the rules of OpenACC 3.3, OpenMP 5.2 or CUDA Fortran, so the compiler will reject it.
@@ -98,6 +99,7 @@ fn check(check: &mut Check) {
             if own.is_empty() || is_turned_off(check, sentinel) {
                 continue;
             }
+            let first_finding = check.findings.len();
             let read = text::check(check, &own);
             let body = program.body_under(scope, model);
             let unit = Unit { program, scope, body: &body, doubtful: &read.doubtful };
@@ -111,8 +113,17 @@ fn check(check: &mut Check) {
                 branches::check(check, &unit);
                 default_none::check(check, &unit);
             }
+            if !is_on(check, sentinel) && all.iter().any(|other| is_on(check, other.sentinel)) {
+                check.findings[first_finding..].iter_mut().for_each(mark_as_for_another_build);
+            }
         }
     }
+}
+
+/// Ports often keep their old host OpenMP beside the OpenACC, and no longer compile it.
+fn mark_as_for_another_build(finding: &mut Finding) {
+    finding.severity = Severity::Hint;
+    finding.message += " (only a build with OpenMP reads this)";
 }
 
 fn is_on(check: &Check, sentinel: Sentinel) -> bool {

@@ -1,3 +1,5 @@
+use fortwarp_kernel::ir::{LocalKind, Origin};
+
 use crate::Severity;
 use crate::edit::Writer;
 use crate::loops::races::Cause;
@@ -59,7 +61,11 @@ fn check(check: &mut Check) {
             let remark = race.forgiven.unwrap_or("they overwrite each other's values");
             let message = format!("{} share `{name}` as work space; {remark}", race.runners(analysed));
             let mut report = check.report(analysed.place(race.write, origin), message);
-            report.symbol(name).related(origin, "they run in parallel here, with no copies of it");
+            let copies = match kernel[race.variable].origin {
+                Origin::Local { kind: LocalKind::Private(_), .. } => "all in one copy, since it is private further out",
+                _ => "with no copies of it",
+            };
+            report.symbol(name).related(origin, format!("they run in parallel here, {copies}"));
             report.related(race.write, "written here").related(read, "and read here");
             if race.forgiven.is_some() {
                 report.severity(Severity::Warning);

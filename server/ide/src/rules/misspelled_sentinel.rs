@@ -75,6 +75,7 @@ fn check(check: &mut Check) {
             SuspectKind::MissingAmpersand => {
                 ("the next line continues this directive, but this one does not end in `&`".into(), "Add `&`".into())
             }
+            SuspectKind::DanglingAmpersand if goes_on_under_a_macro(check, suspect.range) => continue,
             SuspectKind::DanglingAmpersand => {
                 ("this directive ends in `&`, but no line continues it".into(), "Remove `&`".into())
             }
@@ -99,6 +100,15 @@ fn check(check: &mut Check) {
         let safe = matches!(suspect.kind, SuspectKind::MissingAmpersand);
         check.report_text(suspect.range, message).fix(edits.map(|edits| Fix { title, safe, edits }));
     }
+}
+
+/// Whether the next line opens a block that a macro would switch on, while the user has given none.
+fn goes_on_under_a_macro(check: &Check, ampersand: FileRange) -> bool {
+    let (snapshot, text) = (check.snapshot, check.snapshot.text(ampersand.file));
+    let line = text.line_of(ampersand.range.start());
+    let is_next = |block: &&FileRange| block.file == ampersand.file && text.line_of(block.range.start()) == line + 2;
+    let block = check.source.cooked.inactive.iter().find(is_next).filter(|_| snapshot.config().defines.is_empty());
+    block.is_some_and(|block| !snapshot.macros_that_would_read(*block).is_empty())
 }
 
 /// A removal takes the blanks before it along.

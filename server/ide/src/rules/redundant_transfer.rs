@@ -42,7 +42,7 @@ rule! {
 
 fn check(check: &mut Check) {
     let snapshot = check.snapshot;
-    if snapshot.models() == Default::default() {
+    if snapshot.models() == Default::default() || snapshot.doubts_concurrent_loops() {
         return;
     }
     let residency = snapshot.residency();

@@ -1,6 +1,7 @@
 use fortwarp_source::{FileRange, ProblemKind};
 use fortwarp_syntax::ast::UnitKind;
 
+use super::undefined_macro::macros_ending;
 use crate::rule::{Check, Rule, rule};
 use crate::walk::{units_around, whole_lines};
 
@@ -12,7 +13,7 @@ rule! {
     /// `fortwarp.toml`.
     ///
     /// A file that another includes is checked as part of its includer. Nothing is reported where a missing include
-    /// may be the cause; see `unresolved-include`.
+    /// or an undefined macro may be the cause; see `unresolved-include` and `undefined-macro`.
     ///
     /// ## Faulty
     ///
@@ -58,7 +59,7 @@ fn check(check: &mut Check) {
                 lacks_header && missed.cooked_offset <= statement.start && may_use_macro(cooked.slice(statement));
             may_define_macros || (is_in_unit && concerns_structure(&problem.message))
         });
-        if !may_be_explained {
+        if !may_be_explained && macros_ending(check, problem.range).is_empty() {
             check.report(check.span(problem.range), &problem.message);
         }
     }

@@ -61,7 +61,7 @@ const NOTABLE_BYTES: u64 = 1024;
 const MOST_IN_ONE_FIX: usize = 48;
 
 fn check(check: &mut Check) {
-    if check.snapshot.models() == Default::default() {
+    if check.snapshot.models() == Default::default() || check.snapshot.doubts_concurrent_loops() {
         return;
     }
     let (residency, file) = (check.snapshot.residency(), check.source.file);

@@ -71,7 +71,11 @@ fn check(check: &mut Check) {
             let name = program.symbol(symbol).name.as_str();
             let inside = nest.map_or(read, |nest| nest.header);
             let Some((directive, clause)) = private_clause(program, analysed, inside, name) else { continue };
+            // `invalid-directive` reports a variable that is in both.
+            let is_reduced =
+                directive.iter().flat_map(|own| &own.clauses).any(|own| own.name == "reduction" && names(own, name));
             if has_defaults
+                || is_reduced
                 || program.symbol(symbol).has(Attributes::POINTER)
                 || reported.contains(&(symbol, clause.span))
             {

@@ -44,7 +44,13 @@ fn models_are_found_by_a_scan() {
     assert_eq!(models_mentioned("c$ACC LOOP"), Models { openacc: true, ..none });
     assert_eq!(models_mentioned("#define ACC !$acc"), Models { openacc: true, ..none });
     assert_eq!(models_mentioned("  !$omp declare target"), Models { openmp: true, ..none });
-    for cuda in ["use cudafor", "real(8), Device :: a(n)", "attributes (global) subroutine k", "call k<<<1,1>>>()", "!$cuf kernel do"] {
+    for cuda in [
+        "use cudafor",
+        "real(8), Device :: a(n)",
+        "attributes (global) subroutine k",
+        "call k<<<1,1>>>()",
+        "!$cuf kernel do",
+    ] {
         assert_eq!(models_mentioned(cuda), Models { cuda: true, ..none }, "{cuda}");
     }
 }

@@ -18,6 +18,8 @@ pub struct Report {
     pub summary: Summary,
     /// What was asked for and could not be checked, in words.
     pub omissions: Vec<String>,
+    /// What had to be assumed about the build.
+    pub assumptions: Vec<String>,
     /// Paths on the command line may overlap.
     covered: BTreeSet<PathBuf>,
 }

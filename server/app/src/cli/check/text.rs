@@ -1,5 +1,7 @@
 //! Findings for a terminal, with the source lines that they concern.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use fortwarp_ide::Severity;
 use fortwarp_source::TextRange;
@@ -10,10 +12,35 @@ use crate::cli::output::{counted, one_line};
 /// A place with its label; the finding's own place has none.
 type Mark<'a> = (&'a Place, Option<&'a str>);
 
-pub fn render(report: &Report, colour: bool) -> String {
+/// Past this many warnings or hints of one rule, more of them only hide the errors.
+const MAX_OF_A_RULE: usize = 10;
+
+/// These say the same thing wherever the name is used.
+const ABOUT_THE_WORKSPACE: &[&str] = &["unknown-module", "unresolved-include"];
+
+/// With `is_brief`, the warnings and hints of each rule are cut short, and counted.
+pub fn render(report: &Report, colour: bool, is_brief: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-    let findings = report.findings.iter().map(|finding| renderer.render(&[group(finding)]) + "\n\n");
-    findings.chain([summary(report)]).collect()
+    let mut counts = BTreeMap::<&str, usize>::new();
+    let mut seen = BTreeSet::new();
+    let mut left_out = BTreeMap::<&str, usize>::new();
+    let mut text = String::new();
+    for finding in &report.findings {
+        if is_brief && finding.severity != Severity::Error {
+            let is_repeat = ABOUT_THE_WORKSPACE.contains(&finding.code) && !seen.insert(&finding.message);
+            let count = counts.entry(finding.code).or_default();
+            if is_repeat || *count == MAX_OF_A_RULE {
+                *left_out.entry(finding.code).or_default() += 1;
+                continue;
+            }
+            *count += 1;
+        }
+        text.extend([&renderer.render(&[group(finding)]), "\n\n"]);
+    }
+    for (code, count) in left_out {
+        text += &format!("{count} more of `{code}`; `--select {code}` shows them.\n");
+    }
+    text + &summary(report)
 }
 
 fn group(finding: &Reported) -> Group<'_> {

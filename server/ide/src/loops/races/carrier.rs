@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fortwarp_kernel::dependence::{Access, Accesses, Atom, Overlap};
 use fortwarp_kernel::ir::{
-    Expr, Kernel, LoopId, Reference, Statement, StatementKind, VariableId, for_each_reference, walk,
+    Expr, Kernel, LoopId, Reference, Statement, StatementKind, VariableId, any_statement, for_each_reference, walk,
 };
 use fortwarp_kernel::scalars::{Exposure, exposed_reads};
 use fortwarp_source::Span;
@@ -131,6 +131,7 @@ impl<'a> Carrier<'a> {
         let proven = worst.filter(|(write, other, overlap)| {
             overlap.is_proven()
                 && !write.is_atomic
+                && !self.is_broadcast(write, other)
                 && (self.varies(write) || (!other.is_write && is_exposed()) || (other.is_write && self.varies(other)))
         });
         if let Some((write, other, overlap)) = proven {
@@ -143,6 +144,22 @@ impl<'a> Carrier<'a> {
             return Some(Race::dependence(write, read, overlap, true));
         }
         self.writes(variable).find(|write| self.is_scatter(write)).map(|write| Race::new(Cause::Scatter, write))
+    }
+
+    /// In `u(i) = u(1)`, the one iteration that writes `u(1)` leaves it as it is.
+    fn is_broadcast(&self, write: &Access, read: &Access) -> bool {
+        let is_copy = |statement: &Statement| {
+            matches!(&statement.kind, StatementKind::Assign(target, value)
+                if target.span == Some(write.span) && value.as_reference().is_some_and(|own| own.span == Some(read.span)))
+        };
+        let is_fixed = write.loops.iter().all(|id| self.is_along(write, read, *id));
+        is_fixed && self.writes(write.variable).count() == 1 && any_statement(self.body, &is_copy)
+    }
+
+    /// Whether each subscript of a read that follows a loop is the same in a write.
+    fn is_along(&self, write: &Access, read: &Access, id: LoopId) -> bool {
+        let mut pairs = write.subscripts.iter().zip(&read.subscripts);
+        pairs.all(|(own, other)| own == other || !self.accesses.follows(other, id))
     }
 
     /// Whether no subscript of a variable is the loop's own index, as one of a result would be.

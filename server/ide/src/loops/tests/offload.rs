@@ -77,3 +77,13 @@ fn hover_says_what_prevents_it() {
 fn a_loop_that_has_directives_is_left_alone() {
     assert_eq!(outcome("", "do k = 1, 9; !$acc kernels; a = 0; !$acc end kernels; end do"), "");
 }
+
+#[test]
+fn a_time_loop_that_launches_kernels_through_calls_is_left_alone() {
+    let fixture = crate::fixture::Fixture::new(
+        "real :: a(9)\n$0do it = 1, 9\ncall advance(a)\nend do\nend
+        subroutine advance(a)\nreal :: a(9)\ncall relax(a)\nend
+        subroutine relax(a)\nreal :: a(9)\n!$acc kernels\na = a / 2\n!$acc end kernels\nend",
+    );
+    assert_eq!(crate::loops::hover(&fixture.cursor()), None);
+}

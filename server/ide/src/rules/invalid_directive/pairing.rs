@@ -2,7 +2,7 @@
 
 use fortwarp_sema::hir::{Association, Model, Region, StatementKind};
 use fortwarp_source::{CookedRange, Span};
-use fortwarp_syntax::ast;
+use fortwarp_syntax::{ast, parse_directive};
 
 use super::{Unit, line_of};
 use crate::directives::name_of;
@@ -52,9 +52,12 @@ pub(super) fn check(check: &mut Check, unit: &Unit) -> bool {
     let is_paired = unclosed.is_empty() && strays.is_empty();
     // Missing text may hold the other half.
     let may_be_hidden = source.cooked.missed_includes.iter().any(|missed| range.touches(missed.cooked_offset));
-    if may_be_hidden {
+    if may_be_hidden || is_paired {
         return is_paired;
     }
+    let left_out = left_out_directives(check, range);
+    strays.retain(|end| !left_out.contains(&name_of(end).to_string()));
+    unclosed.retain(|region| !left_out.contains(&format!("end {}", region.directive.name)));
     for end in strays {
         let is_before = |region: &&Region| region.directive.span.range.start < end.range.start;
         let namesake = unclosed.iter().rposition(|region| is_before(region) && region.directive.name == name_of(end));
@@ -65,6 +68,20 @@ pub(super) fn check(check: &mut Check, unit: &Unit) -> bool {
         report_unclosed(check, region, syntax(region.directive.span));
     }
     is_paired
+}
+
+/// The names of the directives in a range that would be read if the user, who has given no macros, defined one.
+fn left_out_directives(check: &Check, range: CookedRange) -> Vec<String> {
+    let (snapshot, unit) = (check.snapshot, check.snapshot.file_range(check.span(range)));
+    let blocks = check.source.cooked.inactive.iter().filter(|block| {
+        snapshot.config().defines.is_empty()
+            && block.file == unit.file
+            && unit.range.contains_range(block.range)
+            && !snapshot.macros_that_would_read(**block).is_empty()
+    });
+    let lines = blocks.flat_map(|block| snapshot.text(block.file).slice(block.range).lines());
+    let directives = lines.filter_map(|line| parse_directive(line.trim().trim_end_matches('&')));
+    directives.map(|(own, _)| format!("{}{}", if own.is_end { "end " } else { "" }, name_of(&own))).collect()
 }
 
 fn lacks_end(region: &Region) -> bool {

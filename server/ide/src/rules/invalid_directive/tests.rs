@@ -176,3 +176,49 @@ fn a_module_only_declares() {
         ",
     );
 }
+
+#[test]
+fn host_openmp_beside_openacc_is_only_hinted_at() {
+    check_only(
+        &[CODE],
+        "
+        subroutine ported(a, n)
+          real :: a(n)
+          !$omp parallel do default(none) shared(a)
+          !$acc parallel loop
+          do i = 1, 9
+            a(i) = n  ! hint: [invalid-directive] n \"only a build with OpenMP\"
+          end do
+        end
+        subroutine on_host(a, n)
+          real :: a(n)
+          !$omp parallel do default(none) shared(a)
+          do i = 1, 9
+            a(i) = n  ! error: [invalid-directive] n
+          end do
+        end
+        ",
+    );
+}
+
+#[test]
+fn the_other_half_of_a_region_may_stand_under_an_undefined_macro() {
+    check_only(
+        &[CODE, "misspelled-sentinel"],
+        "
+        !--- a.F90
+        real :: a(9), b(9)
+        !$acc enter data create(a) &
+        #ifdef NVIDIA
+        !$acc create(b)
+        #endif
+        #ifdef NVIDIA
+        !$acc data copy(a)
+        #endif
+        a = 0
+        !$acc end data
+        !$acc end kernels  ! error: [invalid-directive] \"closes nothing\"
+        end
+        ",
+    );
+}

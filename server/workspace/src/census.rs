@@ -1,0 +1,116 @@
+//! What the sources tell of a build that nobody has described: which macros switch GPU code on, and whether
+//! `do concurrent` is meant for the GPU.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fortwarp_source::scan::{is_word_byte, strip_word};
+use fortwarp_source::{FileRange, Models, declares_device_data, models_mentioned};
+use smol_str::SmolStr;
+
+use crate::variant::macros_wanted;
+use crate::{Snapshot, Source};
+
+/// Fewer `do concurrent` loops than this are no sign of how a program is ported.
+const MANY_LOOPS: usize = 10;
+
+#[derive(Debug, Default)]
+pub struct Census {
+    /// The lines of GPU code that are read.
+    pub gpu_lines: usize,
+    /// For each undefined macro, the lines of GPU code that it leaves out.
+    pub left_out: BTreeMap<SmolStr, usize>,
+    pub concurrent_loops: usize,
+    /// Compute constructs and launches.
+    kernels: usize,
+    /// The words of the left-out blocks that declare CUDA data, in lower case.
+    device_words: BTreeSet<SmolStr>,
+}
+
+impl Census {
+    fn of(snapshot: &Snapshot, source: &Source) -> Self {
+        let mut census = Self::default();
+        for line in source.cooked.text.lines() {
+            let is_directive = line.starts_with("!$");
+            census.gpu_lines += usize::from(is_gpu_code(line));
+            census.kernels += usize::from(if is_directive { starts_kernel(line) } else { line.contains("<<<") });
+            census.concurrent_loops += usize::from(starts_concurrent_loop(line));
+        }
+        for &range in &source.cooked.inactive {
+            let text = snapshot.text(range.file).slice(range.range);
+            let lines = text.lines().filter(|line| is_gpu_code(line)).count();
+            let macros = if lines > 0 { snapshot.macros_that_would_read(range) } else { Vec::new() };
+            if !macros.is_empty() && text.lines().any(declares_device_data) {
+                let words = text.split(|character: char| !u8::try_from(character).is_ok_and(is_word_byte));
+                census.device_words.extend(words.map(|word| word.to_ascii_lowercase().into()));
+            }
+            macros.into_iter().for_each(|name| *census.left_out.entry(name).or_default() += lines);
+        }
+        census
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.gpu_lines += other.gpu_lines;
+        self.concurrent_loops += other.concurrent_loops;
+        self.kernels += other.kernels;
+        self.device_words.extend(other.device_words.iter().cloned());
+        other.left_out.iter().for_each(|(name, lines)| *self.left_out.entry(name.clone()).or_default() += lines);
+    }
+
+    pub fn is_mostly_concurrent(&self) -> bool {
+        self.concurrent_loops > self.kernels
+    }
+}
+
+fn is_gpu_code(line: &str) -> bool {
+    models_mentioned(line) != Models::default()
+}
+
+fn starts_kernel(directive: &str) -> bool {
+    let mut words = directive.split([' ', '(']).filter(|word| !word.is_empty()).skip(1);
+    let is_one_of = |word: Option<&str>, list: &[&str]| {
+        word.is_some_and(|word| list.iter().any(|own| own.eq_ignore_ascii_case(word)))
+    };
+    let (first, second) = (words.next(), words.next());
+    match strip_word(directive, "!$omp") {
+        Some(_) => is_one_of(first, &["target"]) && !is_one_of(second, &["data", "enter", "exit", "update"]),
+        None => is_one_of(first, &["parallel", "kernels", "serial", "kernel"]),
+    }
+}
+
+fn starts_concurrent_loop(line: &str) -> bool {
+    strip_word(line, "do").is_some_and(|rest| strip_word(rest.trim_ascii_start(), "concurrent").is_some())
+}
+
+impl Snapshot {
+    pub fn census(&self) -> Arc<Census> {
+        self.cached((), || {
+            let mut all = Census::default();
+            for source in self.sources() {
+                all.add(&self.program().kept(source.file, || Census::of(self, source)));
+            }
+            all
+        })
+    }
+
+    /// The undefined macros that decide the conditional which leaves some lines out, the models' own aside.
+    pub fn macros_that_would_read(&self, left_out: FileRange) -> Vec<SmolStr> {
+        let is_open = |name: &&str| {
+            !matches!(*name, "_OPENACC" | "_OPENMP" | "_CUDA") && !self.config().defines.contains_key(*name)
+        };
+        macros_wanted(self.text(left_out.file), left_out.range).into_iter().filter(is_open).map(Into::into).collect()
+    }
+
+    /// Whether the program seems to compute in `do concurrent` loops, and nobody has said where those run.
+    pub fn doubts_concurrent_loops(&self) -> bool {
+        self.config().models.is_none() && {
+            let census = self.census();
+            census.concurrent_loops >= MANY_LOOPS && census.is_mostly_concurrent()
+        }
+    }
+
+    /// Whether the build that compiles the CUDA kernels, which nobody has described, may make a variable device data.
+    pub fn may_be_device_data(&self, name: &str) -> bool {
+        self.config().models.is_none() && self.census().device_words.contains(name)
+    }
+}
