@@ -147,6 +147,17 @@ fn links_and_their_loops_count_each_file_once() {
         symlink(target, project.root.join(link)).unwrap();
     }
     assert_eq!(project.findings(&[]), ["src/a.f90:2 syntax-error"]);
+    assert_eq!(project.run(&["check"]).stderr.matches(".f90 is a link that leads to no file").count(), 2);
+}
+
+#[test]
+fn a_linked_source_has_the_settings_of_the_project_that_links_to_it() {
+    let source = "#ifdef MINE\nx = = 1\n#endif\nend\n";
+    let project = Project::new(&[("shared/a.F90", source), ("mine/fortwarp.toml", "defines.MINE = 1")]);
+    symlink("../shared/a.F90", project.root.join("mine/a.F90")).unwrap();
+    for path in ["mine", "mine/a.F90"] {
+        assert_eq!(project.findings(&[path]), ["shared/a.F90:2 syntax-error"], "{path}");
+    }
 }
 
 #[test]
@@ -159,6 +170,9 @@ fn an_unreadable_file_does_not_stop_the_rest() {
         ["a.f90:2 syntax-error", "b.f90:1 unresolved-include", "b.f90:2 unresolved-include"]
     );
     assert_eq!(project.run(&["check"]).stderr, "warning: huge.f90 was skipped: it is larger than 256 MiB\n");
+    assert!(
+        project.run(&["check"]).stdout.contains("cannot read the include file `pipe.f90`: it is not a regular file")
+    );
     assert_eq!(project.run(&["check", "huge.f90"]).status, 2);
     assert_eq!(project.run(&["check", "pipe.f90"]).status, 2);
 

@@ -40,6 +40,11 @@ impl Models {
 /// Finds the files that `include` and `#include` name.
 pub trait Includes {
     fn find(&self, name: &str, from: FileId) -> Option<(FileId, Arc<str>)>;
+
+    /// After `find` has failed, if the file is there all the same.
+    fn why_unreadable(&self, _name: &str, _from: FileId) -> Option<String> {
+        None
+    }
 }
 
 /// Finds nothing.

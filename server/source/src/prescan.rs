@@ -49,6 +49,24 @@ pub fn cook(file: FileId, file_name: &str, text: &str, options: &Options, includ
     scanner.finish()
 }
 
+/// Outside strings a tab becomes a blank, so that no later stage need know of both. No position changes.
+fn respell_tabs(text: &mut String) {
+    if !text.contains('\t') {
+        return;
+    }
+    let mut quote = None;
+    let respelt = text.chars().map(|letter| {
+        match (quote, letter) {
+            (None, '\t') => return ' ',
+            (None, '\'' | '"') => quote = Some(letter),
+            (Some(open), _) if letter == open || letter == '\n' => quote = None,
+            _ => {}
+        }
+        letter
+    });
+    *text = respelt.collect();
+}
+
 fn predefined(file_name: &str, options: &Options) -> Macros {
     let mut macros = Macros::default();
     let models = options.models;
@@ -212,6 +230,7 @@ impl Scanner<'_> {
             self.out.clear();
         }
         respell_fields(&mut self.out.text);
+        respell_tabs(&mut self.out.text);
         self.out.text.shrink_to_fit();
         self.out.segments.shrink_to_fit();
         self.cooked.column_limit = if self.is_fixed() { self.columns } else { WIDE };

@@ -28,15 +28,19 @@ impl IncludeSearch {
         Self { folders, by_file_name }
     }
 
-    /// Looks beside the includer, then in the include folders, then anywhere in the workspace, nearest first.
     pub(crate) fn find(&self, files: &Files, name: &str, includer: &Path) -> Option<Arc<TextFile>> {
+        self.search(name, includer, |path| files.text(path))
+    }
+
+    /// Looks beside the includer, then in the include folders, then anywhere in the workspace, nearest first.
+    pub(crate) fn search<T>(&self, name: &str, includer: &Path, look: impl Fn(&Path) -> Option<T>) -> Option<T> {
         let beside = includer.parent()?;
         let mut folders = std::iter::once(beside).chain(self.folders.iter().map(PathBuf::as_path));
-        folders.find_map(|folder| files.text(&normalize(&folder.join(name)))).or_else(|| {
+        folders.find_map(|folder| look(&normalize(&folder.join(name)))).or_else(|| {
             let tail: PathBuf =
                 Path::new(name).components().filter(|part| matches!(part, Component::Normal(_))).collect();
             let candidates = self.by_file_name.get(tail.file_name()?)?.iter().filter(|path| path.ends_with(&tail));
-            files.text(candidates.min_by_key(|path| distance(beside, path))?)
+            look(candidates.min_by_key(|path| distance(beside, path))?)
         })
     }
 }

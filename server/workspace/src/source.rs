@@ -150,6 +150,11 @@ impl Includes for RecordingIncludes<'_> {
     fn find(&self, name: &str, from: FileId) -> Option<(FileId, Arc<str>)> {
         self.find_file(name, from).map(|(file, text)| (file, text.text().clone()))
     }
+
+    fn why_unreadable(&self, name: &str, from: FileId) -> Option<String> {
+        let (Loader { files, search, .. }, found_texts) = (self.loader, self.found_texts.borrow());
+        search.search(name, found_texts.get(&from).unwrap_or(self.source).path(), |path| files.why_unreadable(path))
+    }
 }
 
 impl RecordingIncludes<'_> {

@@ -8,7 +8,7 @@ use fortwarp_workspace::{Config, FileProblem, Snapshot, Workspace};
 
 use super::flags::Flags;
 use super::output::{note, shown_path};
-use crate::project::{Extent, Scanner, Settings, absolute};
+use crate::project::{Extent, Scanner, Settings, absolute, marked_root};
 
 /// A workspace, and the part of it that the user asked about.
 pub struct Target {
@@ -33,7 +33,11 @@ impl Target {
             let extent = match &root {
                 Some(root) => Extent::at(root.clone()),
                 None if path.is_dir() => Extent::of_folder(&path),
-                None => Extent::of_file(&path),
+                // A link belongs to the project that it stands in, wherever it leads.
+                None => match marked_root(&absolute(&std::path::absolute(given)?.with_file_name(""))?) {
+                    Some(root) => Extent::at(root.into()),
+                    None => Extent::of_file(&path),
+                },
             };
             match groups.iter_mut().find(|(known, _)| *known == extent) {
                 Some((_, paths)) => paths.push(path),

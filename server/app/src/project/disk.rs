@@ -44,7 +44,7 @@ impl Disk for RealDisk {
     fn read(&self, path: &Path) -> io::Result<Arc<str>> {
         // Stamped first, so that a write during the read shows as a change.
         self.stamps.insert(path.into(), stamp(path));
-        // The prescanner needs no more to see that Fortran passes its limits.
+        // The prescanner needs no more to see that Fortran passes its limits, even in UTF-16.
         let is_header = path.extension().is_some_and(|suffix| suffix == "inc" || suffix == "h");
         let is_fortran = is_header || Config::default().has_source_suffix(path);
         Ok(decode(read_start(path, if is_fortran { 2 * INCLUDED_BYTES as u64 + 4 } else { MOST_BYTES })?).0.into())

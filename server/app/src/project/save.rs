@@ -60,7 +60,8 @@ fn stage(rewrite: &Rewrite) -> Result<(tempfile::TempPath, PathBuf)> {
     ensure!(!metadata.permissions().readonly(), "it is read-only");
     let bytes = encode(&rewrite.new, saved).context("its encoding lacks a character of the new text")?;
 
-    let mut temporary = NamedTempFile::new_in(target.parent().context("it has no folder")?)?;
+    let mut temporary =
+        NamedTempFile::new_in(target.parent().context("it has no folder")?).context("its folder takes no new file")?;
     temporary.write_all(&bytes)?;
     #[cfg(unix)]
     {

@@ -20,6 +20,7 @@ const FOREIGN_MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
 /// Hidden files and folders are skipped. A linked folder is listed once, under its real path.
 pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
     let (mut files, mut links, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    let is_source = |path: &Path| Config::default().has_source_suffix(path);
     let mut seen = FxHashSet::default();
     let mut folders = VecDeque::from([root.to_path_buf()]);
     while let Some(folder) = folders.pop_front() {
@@ -59,11 +60,12 @@ pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
                 } else if target.is_dir() && !root.starts_with(&target) {
                     folders.push_back(target);
                 }
+            } else if is_source(&entry.path()) {
+                warnings.push(format!("{} is a link that leads to no file", entry.path().display()));
             }
         }
     }
     // A source is analysed once, under its real path. Any other link keeps its name, by which it is included.
-    let is_source = |path: &Path| Config::default().has_source_suffix(path);
     files.extend(
         links.into_iter().map(|(link, target)| if is_source(&link) && is_source(&target) { target } else { link }),
     );

@@ -119,7 +119,10 @@ impl Scanner<'_> {
             return self.miss(name, includer);
         }
         let Some((file, text)) = found else {
-            let message = format!("cannot find the include file `{name}`");
+            let message = match self.includes.why_unreadable(name, includer.file) {
+                Some(reason) => format!("cannot read the include file `{name}`: {reason}"),
+                None => format!("cannot find the include file `{name}`"),
+            };
             self.report(ProblemKind::UnresolvedInclude, inclusion, range, message);
             return self.miss(name, includer);
         };

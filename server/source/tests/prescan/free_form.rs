@@ -54,3 +54,8 @@ fn models_are_found_by_a_scan() {
         assert_eq!(models_mentioned(cuda), Models { cuda: true, ..none }, "{cuda}");
     }
 }
+
+#[test]
+fn a_tab_is_a_blank_outside_strings() {
+    check("a.f90", "!$acc\tend\tdata\ns =\t'\"\t'\t// t\n", &["!$acc end data", "s = '\"\t' // t"]);
+}

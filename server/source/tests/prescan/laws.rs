@@ -35,7 +35,7 @@ proptest! {
                 let written = files.text(shown);
                 // The `!` of a fixed-form sentinel stands for any comment character.
                 if cooked.map.editable_pieces(range).is_some() && !written.is_empty() && character != '!' {
-                    prop_assert_eq!(written, cooked.slice(range));
+                    prop_assert_eq!(written.replace('\t', " "), cooked.slice(range).replace('\t', " "));
                     let back = cooked.map.cooked_offset(shown.file, shown.range.start()).unwrap();
                     prop_assert_eq!(cooked.map.display_range(CookedRange::new(back, back + range.end - range.start)), shown);
                 }
