@@ -57,5 +57,6 @@ fn models_are_found_by_a_scan() {
 
 #[test]
 fn a_tab_is_a_blank_outside_strings() {
-    check("a.f90", "!$acc\tend\tdata\ns =\t'\"\t'\t// t\n", &["!$acc end data", "s = '\"\t' // t"]);
+    let cooked = Files(&[("a.f90", "!$acc\tend\tdata\ns =\t'\"\t'\t// t\n")]).cook();
+    assert_eq!(cooked.text, "!$acc end data\ns = '\"\t' // t\n");
 }

@@ -120,6 +120,8 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        // The driver need not wait for the kernels that still use it.
+        let _ = self.context.wait();
         // SAFETY: this is the only owner. The call fails only in a poisoned context, which ends the worker.
         let _ = unsafe { result::free_sync(self.address) };
     }

@@ -13,10 +13,12 @@ use super::{Context, describe, failure};
 use crate::Result;
 use crate::nvrtc::Cubin;
 
-struct Loaded(sys::CUmodule);
+struct Loaded(sys::CUmodule, Context);
 
 impl Drop for Loaded {
     fn drop(&mut self) {
+        // Its kernels may still be running.
+        let _ = self.1.wait();
         // SAFETY: every function of the module holds a reference to this, so none is left.
         let _ = unsafe { result::module::unload(self.0) };
     }
@@ -25,10 +27,10 @@ impl Drop for Loaded {
 pub struct Module(Rc<Loaded>);
 
 impl Module {
-    pub fn load(_: Context, cubin: &Cubin) -> Result<Self> {
+    pub fn load(context: Context, cubin: &Cubin) -> Result<Self> {
         // SAFETY: the image is a whole cubin, straight from NVRTC.
         let module = unsafe { result::module::load_data(cubin.image.as_ptr().cast()) }.map_err(failure)?;
-        Ok(Self(Rc::new(Loaded(module))))
+        Ok(Self(Rc::new(Loaded(module, context))))
     }
 
     pub fn function(&self, name: &str) -> Result<Function> {
@@ -63,7 +65,12 @@ impl Function {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function's module is loaded.
         unsafe { result::function::set_function_attribute(self.handle, attribute, bytes.min(i32::MAX as u32) as i32) }
-            .map_err(|_| self.refused(format!("{bytes} bytes of dynamic shared memory are more than a block can have")))
+            .map_err(|error| match error.0 {
+                CUresult::CUDA_ERROR_INVALID_VALUE => {
+                    self.refused(format!("{bytes} bytes of dynamic shared memory are more than a block can have"))
+                }
+                _ => failure(error),
+            })
     }
 
     fn refused(&self, detail: String) -> WorkerError {

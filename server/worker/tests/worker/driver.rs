@@ -73,6 +73,18 @@ fn too_little_memory() {
 }
 
 #[test]
+fn a_refusal_is_told_from_an_earlier_fault_and_frees_nothing_that_is_in_use() {
+    let (driver, mut job) = (MockDriver::new(), byte_job(8));
+    job.launches[0].dynamic_shared_bytes = 16;
+    let with_status = |status| client(driver.worker().env("MOCK_ATTRIBUTE", status)).run(&job, &Control::default());
+    let outcomes = [with_status("1"), with_status("700")];
+    assert!(
+        matches!(outcomes, [Err(WorkerError::LaunchRefused { .. }), Err(WorkerError::KernelFault { .. })]),
+        "{outcomes:?}"
+    );
+}
+
+#[test]
 fn large_buffers_come_back_whole_or_not_at_all() {
     let driver = MockDriver::new();
     MockDriver::assert_buffers_arrive(&client(driver.worker()));

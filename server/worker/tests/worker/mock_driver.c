@@ -1,6 +1,7 @@
 /* A stand-in for libcuda with one small GPU that runs nothing. The calls that are not here just succeed.
  *
- * MOCK_INIT is cuInit's status, or "hang" or "abort". MOCK_VERSION is the driver's CUDA version. */
+ * MOCK_INIT is cuInit's status, or "hang" or "abort". MOCK_VERSION is the driver's CUDA version.
+ * MOCK_ATTRIBUTE is cuFuncSetAttribute's status. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -30,8 +31,8 @@ int cuModuleGetFunction(void **function, void *module, const char *name) { *func
 int cuMemAlloc_v2(size_t *address, size_t bytes) { *address = 0; return 0; }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    enum { MAJOR = 75, MINOR = 76 };
-    *value = attribute == MAJOR ? 8 : attribute == MINOR ? 0 : 1024;
+    enum { MAJOR = 75, MINOR = 76, SHARED_PER_SM = 81 };
+    *value = attribute == MAJOR ? 8 : attribute == MINOR ? 0 : attribute == SHARED_PER_SM ? 65536 : 1024;
     return 0;
 }
 
@@ -40,3 +41,12 @@ int cuMemcpyDtoHAsync_v2(unsigned char *host, size_t address, size_t bytes, void
     for (size_t i = 0; i < bytes; i++) host[i] = (address + i) % 257;
     return 0;
 }
+
+int cuFuncSetAttribute() { return getenv("MOCK_ATTRIBUTE") ? atoi(getenv("MOCK_ATTRIBUTE")) : 0; }
+
+/* Nothing may be taken from under a kernel. */
+static int is_running;
+int cuLaunchKernel() { is_running = 1; return 0; }
+int cuStreamSynchronize() { is_running = 0; return 0; }
+int cuMemFree_v2() { if (is_running) abort(); return 0; }
+int cuModuleUnload() { if (is_running) abort(); return 0; }
