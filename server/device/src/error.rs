@@ -90,7 +90,7 @@ impl WorkerError {
             }
             Self::LaunchRefused { .. } => "use fewer threads a block, less shared memory or smaller private arrays",
             Self::KernelFault { .. } => {
-                "check the sizes; `compute-sanitizer fortwarp measure ...` shows the bad access"
+                "check the sizes; `compute-sanitizer --target-processes all fortwarp measure ...` shows the bad access"
             }
             Self::Driver { .. } => "check the GPU with `nvidia-smi`, and try again",
             Self::TimedOut { .. } => {

@@ -17,5 +17,5 @@ mod verdict;
 pub use error::{BadSubscript, WorkerError};
 pub use gpu::{Architecture, Card, DeviceProperties, Gpu, Limits, UnknownGpu};
 pub use occupancy::{BlockUsage, Limiter, Occupancy, RegisterStep};
-pub use transfer::{HostMemory, Transfers};
+pub use transfer::Transfers;
 pub use verdict::{Bound, LAUNCH_US, Verdict, Workload};

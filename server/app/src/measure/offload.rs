@@ -1,6 +1,6 @@
 //! Whether a loop with no directive is worth offloading.
 
-use fortwarp_device::{HostMemory, LAUNCH_US, Transfers, units};
+use fortwarp_device::{LAUNCH_US, Transfers, units};
 use fortwarp_ide::kernels::Planned;
 use fortwarp_kernel::cuda::Translation;
 use fortwarp_kernel::scalars::exposed_reads;
@@ -38,7 +38,7 @@ impl Offload {
         Self {
             to_device_bytes: transfers.to_device_bytes,
             to_host_bytes: transfers.to_host_bytes,
-            assumed_transfer_us: transfers.assumed_us(HostMemory::Pageable),
+            assumed_transfer_us: transfers.assumed_us(),
             assumed_host_us: (sizes.bytes_moved as f64 / HOST_GBS).max(sizes.flops.iter().sum::<f64>() / HOST_GFLOPS)
                 / 1e3,
         }
@@ -51,7 +51,7 @@ impl Offload {
             format!(
                 "moving {up} up and {down} down takes {}, {}",
                 units::time(self.assumed_transfer_us),
-                Transfers::assumption(HostMemory::Pageable)
+                Transfers::assumption()
             ),
             format!(
                 "the host takes {}, assumed at {HOST_GBS} GB/s and {HOST_GFLOPS} GFLOP/s for one core",

@@ -1,4 +1,4 @@
-use fortwarp_device::{DeviceProperties, Gpu, HostMemory, Transfers, units};
+use fortwarp_device::{DeviceProperties, Gpu, Transfers, units};
 
 #[test]
 fn every_listed_name_resolves_in_any_spelling() {
@@ -40,8 +40,8 @@ fn an_attached_h100_has_the_rates_of_the_table() {
 #[test]
 fn transfers_cost_latency_plus_bytes() {
     let transfers = Transfers { to_device_bytes: 5_000_000, to_host_bytes: 12_000_000, copies: 2 };
-    assert_eq!(transfers.assumed_us(HostMemory::Pageable), 2014.0);
-    assert!(Transfers::assumption(HostMemory::Pageable).starts_with("assumed"));
+    assert_eq!(transfers.assumed_us(), 2014.0);
+    assert!(Transfers::assumption().starts_with("assumed"));
 }
 
 #[test]

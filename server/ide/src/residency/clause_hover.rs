@@ -1,6 +1,6 @@
 //! Hover on a data clause, and on a kernel: what really crosses the bus there.
 
-use fortwarp_device::{HostMemory, Transfers, units};
+use fortwarp_device::{Transfers, units};
 use fortwarp_flow::{Direction, Effect, Observation, Presence, Residence, Stage};
 use fortwarp_sema::hir::{Directive, StatementKind};
 use fortwarp_source::Span;
@@ -86,7 +86,7 @@ fn movements(snapshot: &Snapshot, title: &str, observations: &[Observation]) -> 
     rows.truncate(MAX_ROWS);
     let mut lines = aligned(&rows, "  ");
     lines.extend((more > 0).then(|| format!("and {more} more")));
-    lines.extend(is_timed.then(|| format!("times are {}", Transfers::assumption(HostMemory::Pageable))));
+    lines.extend(is_timed.then(|| format!("times are {}", Transfers::assumption())));
     (!lines.is_empty()).then(|| Block::Table(format!("{}\n\n  {}", title.replace('`', ""), lines.join("\n  "))))
 }
 
@@ -130,6 +130,6 @@ fn copy_text(direction: Direction, bytes: Option<u64>) -> String {
     let side = if direction == Direction::ToDevice { "the device" } else { "the host" };
     let Some(bytes) = bytes else { return format!("copies it to {side}") };
     let (to_device_bytes, to_host_bytes) = if direction == Direction::ToDevice { (bytes, 0) } else { (0, bytes) };
-    let time = Transfers { to_device_bytes, to_host_bytes, copies: 1 }.assumed_us(HostMemory::Pageable);
+    let time = Transfers { to_device_bytes, to_host_bytes, copies: 1 }.assumed_us();
     format!("copies {} to {side} ({})", units::bytes(bytes), units::time(time))
 }

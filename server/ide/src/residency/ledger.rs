@@ -1,6 +1,6 @@
 //! The transfers and launches in one pass of a host loop, through all its calls.
 
-use fortwarp_device::{HostMemory, Transfers, units};
+use fortwarp_device::{Transfers, units};
 use fortwarp_flow::{Direction, Traffic, Transfer};
 use fortwarp_sema::hir::{Loop, StatementKind};
 use fortwarp_source::Span;
@@ -51,7 +51,7 @@ impl Cost {
 
     /// The time of this many passes.
     pub fn time(&self, passes: u64) -> String {
-        units::time(self.transfers.assumed_us(HostMemory::Pageable) * passes as f64)
+        units::time(self.transfers.assumed_us() * passes as f64)
     }
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn loop_hover(cursor: &Cursor) -> Option<Hover> {
         Some(size) => {
             let all = passes.map(|passes| format!(", {} over all passes", cost.time(passes))).unwrap_or_default();
             lines.push(format!("transfers  {size} on every pass: {}{all}", cost.time(1)));
-            lines.push(format!("times are {}", Transfers::assumption(HostMemory::Pageable)));
+            lines.push(format!("times are {}", Transfers::assumption()));
         }
         None if transfers.is_empty() => lines.push("transfers  none".into()),
         None => {}
