@@ -2,12 +2,13 @@
 
 mod gather;
 mod launches;
+mod situations;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use fortwarp_sema::{LIBRARY_FILE, Program, ScopeId, SymbolId};
 use fortwarp_source::{FileId, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub use launches::Launches;
 
@@ -16,12 +17,8 @@ use crate::graph::{Changes, Graph};
 use crate::lower::holding;
 use crate::objects::{distinct, origins};
 use crate::path::{Id, Path, Step};
-use crate::procedure::Mark;
 use crate::results::*;
-use crate::walk::{Fuel, Probe, Task, residence};
-
-/// The steps for one question about one variable.
-const PROBE_FUEL: Fuel = Fuel { steps: 50_000, detailed: 50_000, is_trial: false };
+use crate::walk::residence;
 
 /// The residency of all data in a program. Queries take the program that it was made from.
 #[derive(Default)]
@@ -38,6 +35,8 @@ pub struct Residency {
 struct Work {
     graph: Graph,
     walks: Walks,
+    /// The variables that hold anything which reaches the device.
+    device_roots: FxHashSet<Id>,
 }
 
 /// The last whole analysis of any program that has these declarations.
@@ -115,53 +114,6 @@ impl Residency {
         let graph = &self.work.graph;
         residence(program, graph, graph.index.get(&procedure).copied(), &path_of(program, parts))
     }
-
-    /// The situations of a variable just before the statements at these offsets of a procedure run: one list for each
-    /// offset, with an entry for each caller and pass that differs. A list is empty if nothing gets there.
-    pub fn situations(
-        &self,
-        program: &Program,
-        procedure: ScopeId,
-        parts: &[SymbolId],
-        offsets: &[u32],
-    ) -> Vec<Vec<Situation>> {
-        let Some(index) = self.work.graph.index.get(&procedure).filter(|_| !parts.is_empty()) else {
-            return vec![Vec::new(); offsets.len()];
-        };
-        let all = &self.work.graph.procedure(*index).marks;
-        let mark_at = |offset: &u32| all.get(all.partition_point(|mark| mark.offset < *offset)).or(all.last()).copied();
-        let wanted: Vec<Option<Mark>> = offsets.iter().map(mark_at).collect();
-        let mut marks: Vec<Mark> = wanted.iter().flatten().copied().collect();
-        marks.sort_by_key(|mark| (mark.position, mark.offset));
-        marks.dedup();
-        let path = path_of(program, parts);
-        let probe = Probe { procedure: *index, marks: &marks, path: &path };
-        let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
-        let mut walk = |object: Path, start| {
-            let outcome = Task::new(program, &self.work.graph, object, start, PROBE_FUEL).run(
-                program,
-                &self.work.graph,
-                Some(&probe),
-                &|| false,
-            );
-            let is_lost = outcome.ran_out && outcome.probed.is_empty();
-            outcome
-                .probed
-                .into_iter()
-                .for_each(|(mark, situation)| found.entry(mark.offset).or_default().push(situation));
-            is_lost
-        };
-        let objects = distinct(origins(program, &self.work.graph, vec![path.clone()]));
-        if !objects.is_empty() && objects.iter().filter(|object| walk((*object).clone(), None)).count() == objects.len()
-        {
-            walk(path.clone(), Some(*index));
-        }
-        for situations in found.values_mut() {
-            situations.sort_unstable_by_key(|own| (own.caller, own.later_pass, own.presence, own.newest));
-            situations.dedup();
-        }
-        wanted.iter().map(|mark| mark.and_then(|mark| found.get(&mark.offset).cloned()).unwrap_or_default()).collect()
-    }
 }
 
 impl Work {
@@ -172,9 +124,10 @@ impl Work {
             graph.residents.keys().map(|id| id.symbol().map_or(Path::plain(*id), |own| path_of(program, &[own]))),
         );
         let objects = distinct(origins(program, &graph, paths));
+        let device_roots = objects.iter().map(Path::root).collect();
         let earlier = earlier.and_then(|work| Some((&work.walks, Changes::between(&work.graph, &graph)?)));
         let walks = Walks::of(program, &graph, objects, earlier, is_unwanted)?;
-        Some(Self { graph, walks })
+        Some(Self { graph, walks, device_roots })
     }
 }
 

@@ -84,6 +84,14 @@ pub struct Situation {
     pub queues: Vec<SmolStr>,
 }
 
+impl Situation {
+    pub(crate) fn on_host() -> Self {
+        let (caller, later_pass, condition, mapped, written, lost, queues) = Default::default();
+        let (presence, newest, residence) = (Presence::No, Newest::Host, Residence::Separate);
+        Self { presence, newest, residence, caller, later_pass, condition, mapped, written, lost, queues }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FaultKind {
     StaleHostRead,

@@ -40,6 +40,8 @@ use crate::symbolic::Sym;
 /// Asks for the situation of a path at some marks of one procedure.
 pub(crate) struct Probe<'a> {
     pub procedure: u32,
+    /// With the procedure itself.
+    pub callers: Reaching,
     /// Sorted by position.
     pub marks: &'a [Mark],
     pub path: &'a Path,

@@ -58,7 +58,7 @@ pub fn hover_at_once(cursor: &Cursor, general: bool, figures: Option<&dyn kernel
         answer.flatten()
     });
     if !is_complete {
-        let note = "Residency, sizes and mapping follow once the whole program is analysed.";
+        let note = "More is being worked out: hover again in a moment.";
         let empty = || Hover { span: cursor.span(cursor.point()), blocks: Vec::new() };
         hover.get_or_insert_with(empty).blocks.push(Block::Prose(note.into()));
     }
@@ -89,7 +89,7 @@ fn a_hover_in_haste_has_the_declaration_and_says_what_is_to_come() {
 
     let (at_once, is_complete) = hover_at_once(&cursor, true, None);
     let at_once = text(at_once);
-    assert!(!is_complete && at_once.contains("a(9)") && at_once.contains("follow once"), "{at_once}");
+    assert!(!is_complete && at_once.contains("a(9)") && at_once.contains("hover again"), "{at_once}");
     assert!(!at_once.contains("on device") && text(hover(&cursor, true, None)).contains("on device"));
 }
 

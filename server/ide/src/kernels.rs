@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use fortwarp_kernel::cuda::{Translation, translate};
 use fortwarp_kernel::ir::Refusal;
-use fortwarp_kernel::known::Values;
+use fortwarp_kernel::known::{Effort, Values};
 use fortwarp_kernel::plan::{Options, Plan};
 use fortwarp_kernel::stable_hash;
 use fortwarp_sema::Program;
@@ -52,10 +52,11 @@ impl Planned {
         Self { plan, translation: OnceLock::new() }
     }
 
-    /// The plan that hover shows.
+    /// The plan that hover shows and rules judge.
     pub fn of(snapshot: &Snapshot, subject: Subject) -> Arc<Self> {
         before_slow_work();
-        snapshot.cached(subject.span(snapshot.program()), || Self::new(snapshot, subject, &Options::default()))
+        let plan = || Self::new(snapshot, subject, &Options { effort: Effort::Quick, ..Options::default() });
+        snapshot.cached(subject.span(snapshot.program()), plan)
     }
 
     pub fn translation(&self, snapshot: &Snapshot) -> Result<&Translation, &Refusal> {

@@ -38,7 +38,7 @@ pub(crate) fn remark(comment: &str) -> Option<&str> {
 pub(crate) fn may_occur_in(source: &Source) -> bool {
     let marker = WordSearch::new(MARKER.trim_end_matches(':'));
     let included = source.included.iter().map(|(_, text)| text);
-    included.chain([&source.text]).any(|text| marker.is_part_of(text.text()))
+    included.chain([&source.text]).any(|text| marker.is_part_of(&text.borrowed()))
 }
 
 pub(crate) fn allows(snapshot: &Snapshot, finding: &Finding) -> bool {

@@ -41,9 +41,9 @@ pub fn units_around(file: &File, range: CookedRange) -> Vec<&Unit> {
 
 /// The statements around a range, outermost first.
 pub fn statements_around(file: &File, range: CookedRange) -> Vec<&Statement> {
-    let holds = |statement: &&Statement| statement.range.contains(range);
-    let outermost = units_around(file, range).pop().and_then(|unit| unit.body.iter().find(holds));
-    std::iter::successors(outermost, |statement| statement.bodies().into_iter().flatten().find(holds)).collect()
+    let around = |list| range.holder_in(list, |statement: &Statement| statement.range);
+    let outermost = units_around(file, range).pop().and_then(|unit| around(&unit.body));
+    std::iter::successors(outermost, |statement| statement.bodies().into_iter().find_map(around)).collect()
 }
 
 /// The directive around a range, whether executable or declarative.

@@ -24,6 +24,8 @@ use crate::scalars::{accumulation, exposed_reads};
 
 /// After so many pairs of one array that may overlap, the search for one that certainly does is given up.
 pub const MAX_UNPROVEN_PAIRS: usize = 24;
+/// Pairs grow with the square of the accesses. Those past so many, for one array and loop, are not compared.
+const MAX_PAIRS: usize = 50_000;
 
 /// Something that ties the iterations of a loop together, or may.
 #[derive(Clone, Debug)]
@@ -173,7 +175,9 @@ fn worst_overlap(accesses: &Accesses, carrier: LoopId, list: &[&Access]) -> Opti
     let with_writes =
         writes.iter().enumerate().flat_map(|(at, write)| writes[at..].iter().map(move |other| (*write, *other)));
     let pairs = with_reads.chain(with_writes).filter(|(write, other)| !(write.is_atomic && other.is_atomic));
-    let overlaps = pairs.map(|(write, other)| (accesses.overlap(carrier, write, other), write, other));
+    let overlaps = pairs.enumerate().map(|(count, (write, other))| {
+        (if count < MAX_PAIRS { accesses.overlap(carrier, write, other) } else { Overlap::Unknown }, write, other)
+    });
     let mut worst = None;
     for found in overlaps.filter(|(overlap, ..)| *overlap != Overlap::Never).take(MAX_UNPROVEN_PAIRS) {
         if found.0.is_proven() {

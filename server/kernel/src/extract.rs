@@ -37,6 +37,8 @@ use view::Binding;
 
 /// Inlining stops here.
 const MAX_STATEMENTS: usize = 200_000;
+/// A loop with no directive may be one that runs the whole program, and is asked about on every hover.
+const MAX_HOST_STATEMENTS: usize = 20_000;
 
 pub fn extract<'a>(program: &'a Program, subject: Subject<'a>) -> Kernel {
     let procedure = subject.procedure();

@@ -4,7 +4,7 @@ use fortwarp_sema::hir::{Call, StatementKind};
 use fortwarp_sema::{Program, ScopeId, Value};
 
 use crate::ir::{Form, Kernel, LaunchValue};
-use crate::known::{Overrides, Values};
+use crate::known::{Effort, Overrides, Values};
 use crate::schedule::Schedule;
 use crate::shape::Shape;
 use crate::sizes::{Chosen, Reached, Request, Sizes, Source};
@@ -22,6 +22,7 @@ pub struct Options {
     /// Sizes small enough to run on a CPU.
     pub is_reduced: bool,
     pub reached: Vec<Reached>,
+    pub effort: Effort,
 }
 
 pub struct Plan {
@@ -39,10 +40,10 @@ impl Plan {
         let overrides = &options.overrides;
         let request = Request {
             program,
-            known: values.at(program, kernel.procedure, kernel.span, overrides),
+            known: values.at(program, kernel.procedure, kernel.span, overrides, options.effort),
             overrides,
             launch: if kernel.form == Form::Global {
-                written_launch(program, values, kernel.procedure, overrides)
+                written_launch(program, values, kernel.procedure, options)
             } else {
                 Vec::new()
             },
@@ -83,10 +84,10 @@ fn written_launch(
     program: &Program,
     values: &Values,
     procedure: ScopeId,
-    overrides: &Overrides,
+    options: &Options,
 ) -> Vec<(LaunchValue, Chosen)> {
     let Some((caller, call)) = launch_site(program, procedure) else { return Vec::new() };
-    let mut known = values.at(program, caller, call.span, overrides);
+    let mut known = values.at(program, caller, call.span, &options.overrides, options.effort);
     let mut given = Vec::new();
     for (position, expression) in call.chevrons.iter().flatten().enumerate().take(3) {
         let axes = match (expression.ty, expression.designator(), program.evaluate(expression, &mut known)) {

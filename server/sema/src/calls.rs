@@ -127,6 +127,15 @@ impl Program {
         self.call_graph();
     }
 
+    /// Each procedure that one may run, with the place of the call.
+    pub fn calls(&self, caller: ScopeId) -> &[(ScopeId, CookedRange)] {
+        let calls = &self.resolved(caller).calls;
+        if calls.get().is_none() {
+            self.with_body(caller, |_| ());
+        }
+        calls.get().map_or(&[], |calls| calls)
+    }
+
     fn call_graph(&self) -> &CallGraph {
         // Built outside the cell: a pool thread that waits here may pick up work that asks again.
         self.call_graph.get().unwrap_or_else(|| {
@@ -137,12 +146,8 @@ impl Program {
 
     fn build_call_graph(&self) -> CallGraph {
         let calls_from = |caller: ScopeId| {
-            let calls = &self.resolved(caller).calls;
-            if calls.get().is_none() {
-                self.with_body(caller, |_| ());
-            }
             let site = move |&(target, range)| (target, CallSite { caller, span: caller.span(range) });
-            calls.get().into_iter().flatten().map(site)
+            self.calls(caller).iter().map(site)
         };
         let mut callers: Vec<ScopeId> = self.executables().collect();
         callers.sort_by_key(|caller| &self.file(caller.file).path);

@@ -134,14 +134,14 @@ impl Collector {
         &mut self,
         scope: u32,
         range: CookedRange,
-        type_spec: Option<&ast::TypeSpec>,
+        type_spec: Option<&Arc<ast::TypeSpec>>,
         written: &[ast::Attribute],
         entities: &[ast::Entity],
     ) {
         let (mut attributes, mut dimensions, mut public) = (Attributes::empty(), None, None);
         for attribute in written {
             match attribute {
-                ast::Attribute::Dimension(shared) => dimensions = Some(Arc::from(shared.as_slice())),
+                ast::Attribute::Dimension(shared) => dimensions = Some(shared.clone()),
                 ast::Attribute::Intent { reads, writes } => {
                     attributes.set(Attributes::INTENT_IN, *reads);
                     attributes.set(Attributes::INTENT_OUT, *writes);
@@ -153,7 +153,7 @@ impl Collector {
                 },
             }
         }
-        match type_spec {
+        match type_spec.map(Arc::as_ref) {
             Some(ast::TypeSpec::Procedure { .. }) => attributes |= Attributes::EXTERNAL,
             Some(ast::TypeSpec::Derived { polymorphic: true, .. }) => attributes |= Attributes::POLYMORPHIC,
             _ => {}
@@ -165,7 +165,6 @@ impl Collector {
                 scope.prefixes.push("save".into());
             }
         }
-        let type_spec = type_spec.cloned().map(Arc::new);
         for entity in entities {
             if let Some(public) = public {
                 self.scope(scope).access.insert(entity.name.text.clone(), public);
@@ -179,9 +178,9 @@ impl Collector {
             symbol.attributes |= attributes;
             if type_spec.is_some() {
                 (symbol.type_spec, symbol.name_range, symbol.declaration) =
-                    (type_spec.clone(), entity.name.range, range);
+                    (type_spec.cloned(), entity.name.range, range);
             }
-            if let Some(own) = entity.dimensions.as_deref().map(Arc::from).or_else(|| dimensions.clone()) {
+            if let Some(own) = entity.dimensions.clone().or_else(|| dimensions.clone()) {
                 symbol.dimensions = Some(own);
             }
             if entity.initial.is_some() {
@@ -253,10 +252,10 @@ impl Collector {
                 continue;
             }
             if set.objects.len() == values.len() {
-                symbol.initial = Some(Box::new(values[position].clone()));
+                symbol.initial = Some(Arc::new(values[position].clone()));
             } else if set.objects.len() == 1 {
                 let kind = ExprKind::Array(None, values.iter().copied().cloned().collect());
-                symbol.initial = Some(Box::new(ast::Expr { kind, range }));
+                symbol.initial = Some(Arc::new(ast::Expr { kind, range }));
             }
         }
     }
@@ -268,7 +267,7 @@ impl Collector {
             let symbol = self.symbol(scope, &entity.name, range);
             symbol.attributes |= Attributes::PARAMETER;
             symbol.type_spec = Some(Arc::new(ast::TypeSpec::Integer(None)));
-            symbol.initial = Some(entity.initial.clone().unwrap_or(next));
+            symbol.initial = Some(entity.initial.clone().unwrap_or(next.into()));
             let previous = expression(ExprKind::Name(entity.name.text.clone()));
             next = expression(ExprKind::Binary(ast::BinaryOp::Add, previous, expression(ExprKind::Number("1".into()))));
         }
@@ -380,7 +379,7 @@ impl Collector {
     fn alias(&mut self, scope: u32, name: &ast::Name, selector: &ast::Expr, header: CookedRange) -> &mut Symbol {
         let symbol = self.symbol(scope, name, header);
         symbol.kind = SymbolKind::Alias;
-        symbol.initial = Some(Box::new(selector.clone()));
+        symbol.initial = Some(Arc::new(selector.clone()));
         symbol
     }
 }

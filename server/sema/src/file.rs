@@ -125,7 +125,7 @@ fn find_unit(units: &[ast::Unit], range: CookedRange) -> Option<&ast::Unit> {
 fn undeclared_names(unit: &ast::Unit, scope: &Scope) -> Vec<Symbol> {
     let mut first_uses: FxHashMap<SmolStr, (CookedRange, Attributes)> = FxHashMap::default();
     let mut note = |name: &SmolStr, range: CookedRange, place: Attributes| {
-        if !scope.by_name.contains_key(name) && !first_uses.contains_key(name) {
+        if !first_uses.contains_key(name) && !scope.by_name.contains_key(name) {
             first_uses.insert(name.clone(), (range, place));
         }
     };

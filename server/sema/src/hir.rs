@@ -12,7 +12,11 @@ pub use expression::*;
 pub use fortwarp_syntax::ast::{BinaryOp, Label, UnaryOp};
 pub use statement::*;
 
+use std::sync::OnceLock;
+
 use fortwarp_source::Span;
+
+use crate::SymbolId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Body {
@@ -21,6 +25,8 @@ pub struct Body {
     pub statements: Vec<Statement>,
     /// `end` directives that close nothing.
     pub stray_ends: Vec<Span>,
+    /// Sorted, and made on first use.
+    pub(crate) assignments: OnceLock<Vec<(SymbolId, Span)>>,
 }
 
 impl Body {
@@ -41,12 +47,29 @@ impl Body {
 
     /// The statements around a span, outermost first.
     pub fn path_to(&self, span: Span) -> Vec<&Statement> {
-        let mut path = Vec::new();
-        let mut found = self.statements.iter().find(|statement| statement.span.contains(span));
-        while let Some(statement) = found {
-            path.push(statement);
-            found = statement.bodies().into_iter().flatten().find(|inner| inner.span.contains(span));
+        let around = |list| {
+            span.range.holder_in(list, |own: &Statement| own.span.range).filter(|own| own.span.file == span.file)
+        };
+        std::iter::successors(around(&self.statements), |outer| outer.bodies().into_iter().find_map(around)).collect()
+    }
+
+    /// The value in the last assignment to a bare name that ends before an offset, whatever constructs it lies in.
+    pub fn last_assigned(&self, variable: SymbolId, offset: u32) -> Option<&Expr> {
+        let all = self.assignments.get_or_init(|| {
+            let mut all = Vec::new();
+            self.walk(&mut |statement| {
+                if let StatementKind::Assign(target, _) = &statement.kind {
+                    all.extend(target.as_name().map(|name| (name, statement.span)));
+                }
+            });
+            all.sort_unstable();
+            all
+        });
+        let before = &all[..all.partition_point(|(name, span)| (*name, span.range.end) <= (variable, offset))];
+        let (_, span) = before.last().filter(|(name, _)| *name == variable)?;
+        match &self.path_to(*span).pop()?.kind {
+            StatementKind::Assign(_, value) => Some(value),
+            _ => None,
         }
-        path
     }
 }

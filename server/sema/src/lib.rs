@@ -2,6 +2,7 @@
 //!
 //! This crate knows what each name means. It knows nothing of where data lives or how loops run, and does no I/O.
 
+mod cache;
 mod calls;
 mod collect;
 mod evaluate;
@@ -9,7 +10,6 @@ mod file;
 pub mod fold;
 pub mod hir;
 pub mod intrinsics;
-mod kept;
 mod library;
 mod lookup;
 mod lower;
@@ -18,6 +18,7 @@ mod scope;
 mod storage;
 mod types;
 
+pub use cache::Cache;
 pub use calls::{CallSite, DeviceRoutine};
 pub use evaluate::{Bounds, Environment, Step, Value, trip_count};
 pub use file::SourceFile;

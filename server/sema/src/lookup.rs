@@ -73,8 +73,8 @@ impl Program {
         for (statement, module) in scope.uses.iter().zip(self.used_modules(id)) {
             let Some(module) = *module else { continue };
             let mut is_renamed = false;
-            for item in &statement.items {
-                let original = &item.original.as_ref().unwrap_or(&item.local).text;
+            for item in statement.items.iter() {
+                let original = &item.name_in_module().text;
                 if item.local.text == name {
                     self.search_module(module, original, seen, found)?;
                 }

@@ -65,11 +65,11 @@ fn body_under(program: &Program, id: ScopeId, models: Models) -> Body {
         resolver.in_device_code = program.is_cuda_procedure(id) || declarative.iter().any(marks_own_routine);
         if let Some(host) = program.hosts(id).nth(1).and_then(|host| program.file(host.file).unit(program.scope(host)))
         {
-            resolver.take_statement_functions(&host.body);
+            resolver.take_statement_functions(host.body.held().unwrap_or_default());
         }
         let executable = resolver.take_statement_functions(statements);
         let statements = resolver.statements(executable);
-        Body { declarative, statements, stray_ends: resolver.stray_ends }
+        Body { declarative, statements, stray_ends: resolver.stray_ends, ..Body::default() }
     })
 }
 

@@ -1,6 +1,6 @@
 //! All the files of a workspace, with what has been resolved across them so far.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use fortwarp_source::{CookedRange, FileId, Models, Span};
 use rustc_hash::FxHashMap;
@@ -8,9 +8,8 @@ use smol_str::SmolStr;
 
 use crate::calls::{CallGraph, calls_in};
 use crate::hir::{Body, Directive};
-use crate::kept::Kept;
 use crate::library::library;
-use crate::{Declared, LIBRARY_FILE, Scope, ScopeId, ScopeKind, SourceFile, Symbol, SymbolId, lower};
+use crate::{Cache, Declared, LIBRARY_FILE, Scope, ScopeId, ScopeKind, SourceFile, Symbol, SymbolId, Type, lower};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Memory {
@@ -75,7 +74,9 @@ struct Entry {
 #[derive(Default)]
 struct Resolved {
     scopes: OnceLock<Box<[ResolvedScope]>>,
-    kept: Kept,
+    kept: Cache,
+    /// Most variables have only a type and a rank, and share one declaration with their like.
+    plain: Mutex<FxHashMap<(Type, u8), Arc<Declared>>>,
 }
 
 #[derive(Default)]
@@ -84,8 +85,8 @@ pub(crate) struct ResolvedScope {
     pub(crate) used_modules: OnceLock<Box<[Option<ScopeId>]>>,
     pub(crate) calls: OnceLock<Box<[(ScopeId, CookedRange)]>>,
     declarative: OnceLock<Box<[Directive]>>,
-    declared: Cells<Box<Declared>>,
-    undeclared: Cells<Box<Declared>>,
+    declared: Cells<Arc<Declared>>,
+    undeclared: Cells<Arc<Declared>>,
 }
 
 impl Entry {
@@ -174,7 +175,7 @@ impl Program {
     /// So `compute` may read this file and the declarations of any, but no other file's bodies or callers, and the
     /// value may hold no span in another file. Others who ask meanwhile wait, so `compute` must not use rayon.
     pub fn kept<V: Send + Sync + 'static>(&self, file: FileId, compute: impl FnOnce() -> V) -> Arc<V> {
-        self.entry(file).resolved.kept.get_or_compute(compute)
+        self.entry(file).resolved.kept.get_or_compute((), compute)
     }
 
     /// The workspace's source files, without the built-in library.
@@ -277,7 +278,15 @@ impl Program {
         &scopes[id.index as usize]
     }
 
-    pub(crate) fn declared_cell(&self, id: SymbolId) -> &OnceLock<Box<Declared>> {
+    pub(crate) fn shared(&self, file: FileId, declared: Declared) -> Arc<Declared> {
+        if !declared.is_plain() {
+            return Arc::new(declared);
+        }
+        let mut plain = self.entry(file).resolved.plain.lock().unwrap_or_else(PoisonError::into_inner);
+        plain.entry((declared.ty, declared.rank())).or_insert_with(|| Arc::new(declared)).clone()
+    }
+
+    pub(crate) fn declared_cell(&self, id: SymbolId) -> &OnceLock<Arc<Declared>> {
         let (scope, resolved, index) = (self.scope(id.scope), self.resolved(id.scope), id.index as usize);
         match index.checked_sub(scope.symbols.len()) {
             None => cell(&resolved.declared, || scope.symbols.len(), index),

@@ -6,6 +6,7 @@ use fortwarp_source::{CookedRange, FileId, Span};
 use fortwarp_syntax::ast;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
+use thin_vec::ThinVec;
 
 use crate::LIBRARY_FILE;
 
@@ -152,9 +153,9 @@ pub struct Symbol {
     pub type_spec: Option<Arc<ast::TypeSpec>>,
     pub dimensions: Option<Arc<[ast::Dimension]>>,
     /// The initial value, also from a `data` statement; for an associate name, its selector.
-    pub initial: Option<Box<ast::Expr>>,
+    pub initial: Option<Arc<ast::Expr>>,
     /// The specific procedures of the generic with this name, which a type or a procedure may share.
-    pub specifics: Vec<ast::Name>,
+    pub specifics: ThinVec<ast::Name>,
 }
 
 impl Symbol {
@@ -184,7 +185,7 @@ pub enum SymbolKind {
     Generic,
     /// A derived type, with the index of its scope.
     Type(u32),
-    Namelist(Vec<ast::Name>),
+    Namelist(ThinVec<ast::Name>),
     Binding(Box<Binding>),
 }
 

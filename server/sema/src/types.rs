@@ -112,6 +112,12 @@ impl Declared {
         !self.dimensions.is_empty()
     }
 
+    /// Whether its type and rank say all.
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_open = |dimension: &Dimension| matches!(dimension, Dimension { lower: None, upper: Extent::Deferred });
+        self.initial.is_none() && self.value.is_none() && self.dimensions.iter().all(is_open)
+    }
+
     pub fn is_assumed_size(&self) -> bool {
         self.dimensions.last().is_some_and(|last| matches!(last.upper, Extent::AssumedSize))
     }
@@ -160,7 +166,7 @@ impl Program {
         }
         let Some(_resolving) = Resolving::enter(Question::Declaration(id)) else { return &UNKNOWN };
         // Computed outside the cell, since two threads that wait for each other's symbols would never finish.
-        let declared = Box::new(self.resolve_declaration(id));
+        let declared = self.shared(id.scope.file, self.resolve_declaration(id));
         cell.get_or_init(|| declared)
     }
 

@@ -34,6 +34,13 @@ impl CookedRange {
         self.start <= offset && offset <= self.end
     }
 
+    /// The first of some items, which stand in source order, whose range contains this one.
+    pub fn holder_in<T>(self, items: &[T], range_of: impl Fn(&T) -> Self) -> Option<&T> {
+        items
+            .get(items.partition_point(|item| range_of(item).end < self.end))
+            .filter(|item| range_of(item).contains(self))
+    }
+
     pub fn contains(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
     }

@@ -235,7 +235,7 @@ impl Nester {
         if entities.is_empty() || self.stack.last().is_none_or(|frame| frame.closer() != "type") {
             self.enter_body(range);
         } else {
-            let type_spec = Some(TypeSpec::Derived { name: Some(definition.name.clone()), polymorphic: false });
+            let type_spec = Some(TypeSpec::Derived { name: Some(definition.name.clone()), polymorphic: false }.into());
             let kind = DeclarationKind::Entities { type_spec, attributes: Vec::new(), entities };
             self.append_declaration(Declaration { kind, range });
         }

@@ -64,7 +64,7 @@ impl Files {
     fn read(&self, path: &Path) -> Content {
         use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
         match self.disk.read(path) {
-            Ok(text) => Content::Saved(Arc::new(TextFile::new(path.into(), text))),
+            Ok(text) => Content::Saved(Arc::new(TextFile::packed(path.into(), &text))),
             Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory) => Content::Missing,
             Err(error) => Content::Unreadable(error.to_string()),
         }
@@ -107,7 +107,7 @@ impl Files {
     /// Work is reused while its inputs are the same `Arc`s, so an unchanged text keeps its old one.
     fn keeping_identity(&self, file: Arc<TextFile>) -> Arc<TextFile> {
         match self.contents.get(file.path()).as_deref() {
-            Some(Content::Saved(old) | Content::Open(old)) if old.text() == file.text() => old.clone(),
+            Some(Content::Saved(old) | Content::Open(old)) if old.borrowed() == file.borrowed() => old.clone(),
             _ => file,
         }
     }

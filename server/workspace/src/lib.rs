@@ -5,7 +5,6 @@
 
 mod arrays;
 mod build;
-mod cache;
 mod census;
 mod config;
 mod disk;

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use fortwarp_sema::{Memory, Program, Settings};
+use fortwarp_sema::{Cache, Memory, Program, Settings};
 use fortwarp_source::{CookedRange, FileId, FileRange, Models, Span, TextRange, TextSize};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::cache::Cache;
 use crate::files::FileIds;
 use crate::variant::{conditions_of, edited, variant};
 use crate::{Config, Encoding, Log, MemoryMode, Source, TextFile};
@@ -211,12 +210,15 @@ impl Snapshot {
 
     /// Works out all that depends on the whole program, unless the snapshot becomes outdated first.
     pub fn analyse_all(&self) {
-        self.residency();
-        if !self.is_outdated() {
+        if self.models() != Models::default() {
+            self.residency();
+            if self.is_outdated() {
+                return;
+            }
             self.array_index();
             self.program.find_all_callers();
-            self.shared.is_analysed.store(true, Ordering::Relaxed);
         }
+        self.shared.is_analysed.store(true, Ordering::Relaxed);
     }
 
     /// Whether `analyse_all` has finished.

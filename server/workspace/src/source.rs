@@ -81,8 +81,10 @@ impl Loader<'_> {
         let includes = RecordingIncludes { loader: self, source: &text, lookups, places, found_texts };
         let parsed = catch_panic(|| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let (fypp, generated) = self.expand(file, &text, &includes);
-            let fortran = generated.as_ref().map_or(&**text.text(), |generated| &generated.text);
+            let written = text.borrowed();
+            let (fypp, generated) =
+                if fypp::is_template(&written) { self.expand(file, &text, &includes) } else { (Fypp::Unused, None) };
+            let fortran = generated.as_ref().map_or(&*written, |generated| &generated.text);
             let mut cooked = cook(file, &name, fortran, &self.config.cooking_options(self.models), &includes);
             generated.iter().for_each(|generated| generated.map_back(&mut cooked));
             let (ast, cooked) = (fortwarp_syntax::parse(&cooked), Arc::new(cooked));
@@ -101,9 +103,6 @@ impl Loader<'_> {
     }
 
     fn expand(&self, file: FileId, text: &TextFile, includes: &RecordingIncludes) -> (Fypp, Option<Generated>) {
-        if !fypp::is_template(text.text()) {
-            return (Fypp::Unused, None);
-        }
         // Looked up here, so that a change to one redoes this source, and fypp is told where each is.
         let mut templates = vec![(file, text.text().clone())];
         let mut include_dirs = Vec::new();

@@ -18,14 +18,15 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub(crate) fn of(file: &TextFile) -> Self {
-        if file.text().len() > FILE_BYTES {
+        let text = file.borrowed();
+        if text.len() > FILE_BYTES {
             return Self::default();
         }
-        let models = models_mentioned(file.text());
+        let models = models_mentioned(&text);
         Self {
             models: Models { cuda: models.cuda || has_suffix(file.path(), &["cuf"]), ..models },
-            bytes: file.text().len(),
-            defined: file.text().lines().filter_map(defined_name).collect(),
+            bytes: text.len(),
+            defined: text.lines().filter_map(defined_name).collect(),
         }
     }
 }

@@ -35,13 +35,20 @@ pub struct Position {
 #[derive(Debug)]
 pub struct TextFile {
     path: PathBuf,
-    text: Arc<str>,
+    text: OnceLock<Arc<str>>,
+    /// Compressed. Few files of a large workspace are ever shown, so `text` is filled on first use.
+    packed: Box<[u8]>,
     line_starts: OnceLock<Box<[u32]>>,
 }
 
 impl TextFile {
     pub fn new(path: PathBuf, text: Arc<str>) -> Self {
-        Self { path, text, line_starts: OnceLock::new() }
+        Self { path, text: text.into(), packed: Box::default(), line_starts: OnceLock::new() }
+    }
+
+    pub(crate) fn packed(path: PathBuf, text: &str) -> Self {
+        let packed = lz4_flex::compress_prepend_size(text.as_bytes()).as_slice().into();
+        Self { path, text: OnceLock::new(), packed, line_starts: OnceLock::new() }
     }
 
     pub fn path(&self) -> &Path {
@@ -49,17 +56,27 @@ impl TextFile {
     }
 
     pub fn text(&self) -> &Arc<str> {
-        &self.text
+        self.text.get_or_init(|| self.unpacked())
+    }
+
+    /// The text without keeping it, for passes over a whole large workspace.
+    pub fn borrowed(&self) -> Arc<str> {
+        self.text.get().cloned().unwrap_or_else(|| self.unpacked())
+    }
+
+    fn unpacked(&self) -> Arc<str> {
+        let bytes = lz4_flex::decompress_size_prepended(&self.packed).expect("it was packed here");
+        str::from_utf8(&bytes).expect("text was packed").into()
     }
 
     /// Empty if the range belongs to another text.
     pub fn slice(&self, range: TextRange) -> &str {
-        self.text.get(usize::from(range.start())..usize::from(range.end())).unwrap_or_default()
+        self.text().get(usize::from(range.start())..usize::from(range.end())).unwrap_or_default()
     }
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let bytes = self.text.as_bytes();
+            let bytes = self.text().as_bytes();
             let ends_line =
                 |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
             std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1)).collect()
@@ -69,7 +86,7 @@ impl TextFile {
     /// The empty stretch after a final line end is not a line.
     pub fn line_count(&self) -> u32 {
         let starts = self.line_starts();
-        starts.len() as u32 - u32::from(starts.last() == Some(&(self.text.len() as u32)))
+        starts.len() as u32 - u32::from(starts.last() == Some(&(self.text().len() as u32)))
     }
 
     pub fn line_of(&self, offset: TextSize) -> u32 {
@@ -78,7 +95,7 @@ impl TextFile {
 
     /// A line with its line end. Past the last line, the empty range at the end of the text.
     pub fn full_line_range(&self, line: u32) -> TextRange {
-        let start_of = |line: usize| self.line_starts().get(line).copied().unwrap_or(self.text.len() as u32).into();
+        let start_of = |line: usize| self.line_starts().get(line).copied().unwrap_or(self.text().len() as u32).into();
         TextRange::new(start_of(line as usize), start_of(line as usize + 1))
     }
 
@@ -96,7 +113,7 @@ impl TextFile {
     pub fn line_end(&self) -> &'static str {
         match self.slice(self.full_line_range(0)).as_bytes() {
             [.., b'\r', b'\n'] => "\r\n",
-            [.., b'\r'] if !self.text.contains('\n') => "\r",
+            [.., b'\r'] if !self.text().contains('\n') => "\r",
             _ => "\n",
         }
     }

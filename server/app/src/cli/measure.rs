@@ -90,7 +90,7 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
 
 /// Prints the source, or returns the report of a refusal.
 fn emit(snapshot: &Snapshot, subject: Subject, wants_json: bool) -> Result<Option<Report>> {
-    let planned = Planned::of(snapshot, subject);
+    let planned = Planned::new(snapshot, subject, &Default::default());
     match planned.translation(snapshot) {
         Ok(translation) if wants_json => {
             output::print_json(json!({"cuda": translation.job.source, "job": translation.job, "refusal": null}))

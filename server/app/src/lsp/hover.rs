@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fortwarp_ide::{hover, hover_at_once};
-use fortwarp_workspace::Snapshot;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{Hover, HoverContents, Position, TextDocumentPositionParams};
 
@@ -17,19 +16,11 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn answer(session: &Arc<Session>, place: TextDocumentPositionParams) -> Result<Option<Hover>> {
     let (uri, at) = (&place.text_document.uri, place.position);
-    let in_time = || tokio::time::timeout(PATIENCE, session.answer(uri, Need::Complete, move |view| in_full(view, at)));
-    let quickly = || session.answer(uri, Need::Quick, move |view| at_once(view, at));
-
-    // In an analysed program the full answer is mostly quick, but sizes may take a long walk through it.
-    let is_large_and_analysed = |snapshot: &Snapshot| snapshot.is_analysed() && !snapshot.is_small();
-    if session.world_where(|_| true).await?.find(uri).is_some_and(|(own, _)| is_large_and_analysed(&own.snapshot)) {
-        return match in_time().await {
-            Ok(hover) => hover,
-            Err(_) => Ok(quickly().await?.map(|(hover, _)| hover)),
-        };
-    }
-    match quickly().await? {
-        Some((hover, false)) => in_time().await.unwrap_or(Ok(Some(hover))),
+    match session.answer(uri, Need::Quick, move |view| at_once(view, at)).await? {
+        Some((hover, false)) => {
+            let full = session.answer(uri, Need::Complete, move |view| in_full(view, at));
+            tokio::time::timeout(PATIENCE, full).await.unwrap_or(Ok(Some(hover)))
+        }
         finished => Ok(finished.map(|(hover, _)| hover)),
     }
 }

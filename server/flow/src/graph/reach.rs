@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::{Graph, first_in};
@@ -57,25 +58,24 @@ impl Reaching {
     }
 }
 
-fn closure<'a>(starts: impl IntoIterator<Item = u32>, next: impl Fn(u32) -> &'a [u32]) -> FxHashSet<u32> {
-    let mut seen = FxHashSet::default();
-    let mut work: Vec<u32> = starts.into_iter().filter(|start| seen.insert(*start)).collect();
-    while let Some(procedure) = work.pop() {
-        work.extend(next(procedure).iter().filter(|other| **other != u32::MAX && seen.insert(**other)));
-    }
-    seen
-}
-
 impl Graph {
     pub fn reaching(&self, procedures: impl IntoIterator<Item = u32>) -> Reaching {
-        let mut all: Box<[u32]> = closure(procedures, |index| &self.parents[index as usize]).into_iter().collect();
-        all.sort_unstable();
-        Reaching(all)
+        Reaching(self.closure(procedures, |index| &self.parents[index as usize]).into())
+    }
+
+    /// Sorted.
+    fn closure<'a>(&self, starts: impl IntoIterator<Item = u32>, next: impl Fn(u32) -> &'a [u32]) -> Vec<u32> {
+        let mut seen = FixedBitSet::with_capacity(self.procedures.len());
+        let mut work: Vec<u32> = starts.into_iter().filter(|start| !seen.put(*start as usize)).collect();
+        while let Some(procedure) = work.pop() {
+            work.extend(next(procedure).iter().filter(|other| **other != u32::MAX && !seen.put(**other as usize)));
+        }
+        seen.ones().map(|index| index as u32).collect()
     }
 
     /// These procedures and all that they may call.
     pub fn reached_from(&self, procedures: impl IntoIterator<Item = u32>) -> FxHashSet<u32> {
-        closure(procedures, |index| &self.callees[index as usize])
+        self.closure(procedures, |index| &self.callees[index as usize]).into_iter().collect()
     }
 
     /// The procedures that are called, however deeply, from a host loop.

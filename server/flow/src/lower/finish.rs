@@ -4,7 +4,7 @@ use fortwarp_sema::Attributes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowerer;
-use crate::ops::{Action, Agent, Argument, Fill, Mode, NO_PARENT, Op, OpKind};
+use crate::ops::{Action, Agent, Argument, Fill, Mode, NO_PARENT, Op, OpKind, Target};
 use crate::path::{Id, Path};
 use crate::procedure::{Index, Procedure};
 use crate::symbolic::Sym;
@@ -18,7 +18,33 @@ fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 }
 
 impl Lowerer<'_> {
+    /// Most assignments are to locals on which no condition, bound or argument depends.
+    fn drop_idle_sets(&mut self) {
+        let mut inputs = FxHashSet::default();
+        for op in self.ops.iter().filter(|_| !self.inert.is_empty()) {
+            for_each_value(&op.kind, &mut |value| value.for_each_id(&mut |id| _ = inputs.insert(id)));
+        }
+        let is_idle = |op: &Op| match op.kind {
+            OpKind::Set(id @ Id::Symbol(symbol), _) => self.inert.contains(&symbol) && !inputs.contains(&id),
+            _ => false,
+        };
+        let mut moved_to = vec![0];
+        self.ops.retain(|op| {
+            moved_to.push(moved_to[moved_to.len() - 1] + u32::from(!is_idle(op)));
+            !is_idle(op)
+        });
+        let moved = |position: &mut u32| *position = moved_to.get(*position as usize).copied().unwrap_or(u32::MAX);
+        for op in &mut self.ops {
+            [&mut op.end, &mut op.parent].into_iter().for_each(moved);
+            if let OpKind::Jump(target) = &mut op.kind {
+                moved(target);
+            }
+        }
+        self.marks.iter_mut().flat_map(|mark| [&mut mark.position, &mut mark.parent]).for_each(moved);
+    }
+
     pub(super) fn finish(mut self) -> Procedure {
+        self.drop_idle_sets();
         link_jumps(&mut self.ops);
         let (mut touches, mut sets, mut calls, mut notes) = (Vec::new(), Vec::new(), Vec::new(), self.notes);
         let (mut inputs, mut tests, mut switches) = (FxHashSet::default(), Vec::new(), Vec::new());
@@ -122,6 +148,12 @@ fn for_each_value(kind: &OpKind, visit: &mut dyn FnMut(&Sym)) {
         }
         OpKind::Arm { condition: Some(condition), .. } => visit(condition),
         OpKind::Set(_, Some(assignment)) => visit(&assignment.1),
+        OpKind::Point(point) => {
+            point.pointer.varying_element().into_iter().for_each(&mut *visit);
+            if let Target::Known { path, view, .. } = &point.target {
+                view.section.values().chain(path.varying_element()).for_each(visit);
+            }
+        }
         OpKind::Loop(nest) => nest.sweep.iter().flat_map(|sweep| sweep.first.iter().chain(&sweep.last)).for_each(visit),
         _ => {}
     }

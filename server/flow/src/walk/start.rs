@@ -170,7 +170,7 @@ impl<'a> Walker<'a> {
             return vec![owner];
         }
         users.retain(|user| graph.is_main(program, *user) || graph.has_unseen_callers(program, *user));
-        users.retain(|user| self.probe.is_some() || graph.reaches_device(*user));
+        users.retain(|user| self.probe.map_or_else(|| graph.reaches_device(*user), |probe| probe.callers.has(*user)));
         users.sort_unstable_by_key(|user| (!graph.is_main(program, *user), *user));
         users
     }

@@ -148,9 +148,9 @@ pub(super) fn occurrences<'a>(snapshot: &'a Snapshot, sources: &[&'a Arc<Source>
 pub(super) fn in_inactive_code(snapshot: &Snapshot, sources: &[&Arc<Source>], name: &str) -> Vec<(FileRange, Entity)> {
     let search = WordSearch::new(name);
     let in_source = |source: &&Arc<Source>| {
-        let ranges = search
-            .find(source.text.text())
-            .map(|found| TextRange::new((found.start as u32).into(), (found.end as u32).into()));
+        let text = source.text.borrowed();
+        let ranges =
+            search.find(&text).map(|found| TextRange::new((found.start as u32).into(), (found.end as u32).into()));
         let meaning =
             |range| Some((FileRange { file: source.file, range }, inactive_meaning(snapshot, source, range)?));
         ranges.filter_map(meaning).collect::<Vec<_>>()

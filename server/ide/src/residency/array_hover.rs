@@ -43,8 +43,8 @@ pub(crate) fn array_hover(cursor: &Cursor) -> Option<Hover> {
     let mut rows = Vec::new();
     if pointed.runs {
         let offset = statement_start(snapshot, pointed.span).range.start;
-        rows =
-            state_rows(snapshot, &snapshot.residency().situations(program, unit, &pointed.parts, &[offset]).concat());
+        let find = || snapshot.residency().situations(program, unit, &pointed.parts, &[offset]).concat();
+        rows = state_rows(snapshot, &snapshot.cached((unit, pointed.parts.clone(), offset), find));
     }
     for (index, mention) in mentions.iter().enumerate().take(MAX_MENTIONS) {
         let more = mentions.len() - index - 1;

@@ -1,6 +1,6 @@
 //! Sizes in bytes and trip counts, from the values that the program assigns.
 
-use fortwarp_kernel::known::{Known, Values};
+use fortwarp_kernel::known::{Effort, Known, Values};
 use fortwarp_sema::hir::{Counter, Expr};
 use fortwarp_sema::{Bounds, ScopeId, SymbolId};
 use fortwarp_source::Span;
@@ -16,7 +16,13 @@ fn ask<T>(snapshot: &Snapshot, unit: ScopeId, at: Span, question: impl FnOnce(&m
     let overrides = given_sizes(snapshot, None);
     // Values are not followed inside a kernel.
     let statement = launching_statement(snapshot.program(), at).map_or(at, |statement| statement.span);
-    question(&mut snapshot.cached((), Values::default).at(snapshot.program(), unit, statement, &overrides))
+    question(&mut snapshot.cached((), Values::default).at(
+        snapshot.program(),
+        unit,
+        statement,
+        &overrides,
+        Effort::Quick,
+    ))
 }
 
 pub(super) fn bounds(snapshot: &Snapshot, unit: ScopeId, at: Span, parts: &[SymbolId]) -> Option<Bounds> {

@@ -248,3 +248,30 @@ fn a_call_that_leads_to_several_steps_of_the_evidence_is_named_once() {
     let stale = fixture.findings().into_iter().find(|finding| finding.code == "stale-host-read").unwrap();
     assert_eq!(stale.related.iter().filter(|step| step.message.contains("leads to `relax`")).count(), 1);
 }
+
+#[test]
+fn hover_takes_sizes_from_callers_unless_the_program_is_too_large_to_follow_quickly() {
+    let shown = |lines: usize| {
+        let filler = format!("print *, '{}'\n", "x".repeat(8000)).repeat(lines);
+        let fixture = Fixture::new(&format!(
+            "program main\ncall work(70)\ncall filler\nend\nsubroutine filler\n{filler}end\n\
+             subroutine work(n)\nreal :: a(n)\n!$acc enter data create(a)\n$0a = 0\nend"
+        ));
+        crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned()
+    };
+    assert!(shown(1).contains("70, 280 B"), "{}", shown(1));
+    assert!(shown(400).contains("shape (n)"), "{}", shown(400));
+}
+
+#[test]
+fn the_one_mapped_array_among_many_that_a_dummy_stands_for_is_followed() {
+    let names: Vec<String> = (0..30).map(|number| format!("a{number}")).collect();
+    let calls: String = names.iter().map(|name| format!("call show({name})\n")).collect();
+    let fixture = Fixture::new(&format!(
+        "program main\nreal, dimension(9) :: {}\n!$acc enter data create(a29)\n{calls}end\n\
+         subroutine show(b)\nreal :: b(9)\n$0b = 0\nend",
+        names.join(", ")
+    ));
+    let said = crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned();
+    assert!(said.contains("depends on the caller"), "{said}");
+}

@@ -142,8 +142,10 @@ pub(super) fn is_turned_off(check: &Check, sentinel: Sentinel) -> bool {
 
 /// With OpenMP off, `!$` lines and `#ifdef _OPENMP` blocks are not read.
 fn may_hide_declarations(check: &Check, sentinel: Sentinel) -> bool {
-    let text = check.source.text.text();
-    !is_on(check, sentinel) && (text.contains("$ ") || text.contains("_OPENMP"))
+    !is_on(check, sentinel) && {
+        let text = check.source.text.borrowed();
+        text.contains("$ ") || text.contains("_OPENMP")
+    }
 }
 
 /// Whether every statement in the range was read, so that its structure can be believed.

@@ -3,7 +3,7 @@ use fortwarp_kernel::dependence::Verdict;
 use fortwarp_kernel::ir::{
     Expr, Form, Independence, Kernel, Levels, Loop, LoopId, LoopOrigin, Origin, Statement, outer_loops,
 };
-use fortwarp_kernel::known::{Known, Overrides, Values};
+use fortwarp_kernel::known::{Effort, Known, Overrides, Values};
 use fortwarp_kernel::plan::Plan;
 use fortwarp_kernel::schedule::{Group, Reason};
 use fortwarp_kernel::sizes::Source;
@@ -26,8 +26,7 @@ rule! {
     /// those inside it, or add the missing directive.
     ///
     /// Sizes count only if they are constants, assigned by the program or set by you. Kernels with little work, `serial`, a
-    /// written `seq` and `num_gangs(1)` are quiet. The GPU is the one set by `gpu`, else an H100. In a
-    /// workspace of over 200 files, a gang loop is judged only if its count is constant or you have set sizes.
+    /// written `seq` and `num_gangs(1)` are quiet. The GPU is the one set by `gpu`, else an H100.
     ///
     /// ## Faulty
     ///
@@ -69,8 +68,6 @@ rule! {
 const SMALL_WORK_PER_BLOCK: u64 = 2048;
 /// So few blocks are reported even if the inner loops' counts are not known.
 const HANDFUL: u64 = 8;
-/// Following a larger program to its sizes, only in case one is small, would hold up every check.
-const MOST_FILES_TO_FOLLOW: usize = 200;
 
 fn check(check: &mut Check) {
     let gpu = check.snapshot.config().gpu.as_ref().and_then(|name| Gpu::named(name).ok()).unwrap_or_else(Gpu::fallback);
@@ -287,10 +284,9 @@ fn iterations(snapshot: &Snapshot, analysed: &Analysed, group: &Group) -> Option
         nests.iter().try_fold(1u64, |product, nest| Some(product.saturating_mul(trips(nest)?)))
     };
     product(&|nest| kernel.constant_trips(nest)).or_else(|| {
-        (snapshot.sources().len() <= MOST_FILES_TO_FOLLOW).then_some(())?;
         before_slow_work();
         let values = snapshot.cached((), Values::default);
-        let known = values.at(program, kernel.procedure, kernel.span, &overrides);
+        let known = values.at(program, kernel.procedure, kernel.span, &overrides, Effort::Quick);
         product(&|nest| {
             let [first, last, step] = nest.bounds().map(|bound| assigned(kernel, &known, bound));
             trip_count(first?, last?, step?)

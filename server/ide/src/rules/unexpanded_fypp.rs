@@ -36,13 +36,13 @@ rule! {
 }
 
 fn check(check: &mut Check) {
-    let text = &check.source.text;
-    let line = (0..text.line_count()).find(|&line| text.line(line).trim_start().starts_with("#:")).unwrap_or(0);
-    let range = FileRange { file: check.source.file, range: text.line_range(line) };
     let (message, severity) = match &check.source.fypp {
         Fypp::Unused | Fypp::Expanded => return,
         Fypp::NotAllowed => ("this fypp template is not checked; allow fypp with `--fypp fypp`".into(), Severity::Hint),
         Fypp::Failed(message) => (format!("fypp failed: {message}"), Severity::Warning),
     };
+    let text = &check.source.text;
+    let line = (0..text.line_count()).find(|&line| text.line(line).trim_start().starts_with("#:")).unwrap_or(0);
+    let range = FileRange { file: check.source.file, range: text.line_range(line) };
     check.report_text(range, message).severity(severity);
 }

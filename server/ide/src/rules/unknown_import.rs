@@ -41,7 +41,7 @@ fn check(check: &mut Check) {
             // Of the built-in modules, only this one has the same names in every compiler.
             let is_known = |module: &ScopeId| module.file != LIBRARY_FILE || statement.module.text == "iso_fortran_env";
             let Some(module) = module.filter(is_known) else { continue };
-            for name in statement.items.iter().map(|item| item.original.as_ref().unwrap_or(&item.local)) {
+            for name in statement.items.iter().map(|item| item.name_in_module()) {
                 let text = name.text.as_str();
                 if text.contains('(') || program.exported(module, text).is_some() {
                     continue;

@@ -191,6 +191,10 @@ impl<'a> Extractor<'a> {
             Some(target) if self.frames.iter().any(|frame| frame.procedure == *target) => {
                 format!("`{name}` is recursive")
             }
+            // A host loop that is refused has no mapping to find, and its callees may be most of the program.
+            Some(_) if self.kernel.model.is_none() && !self.kernel.refusals.is_empty() => {
+                self.kernel.refusals[0].reason.clone()
+            }
             Some(_) if self.frames.len() > MAX_CALL_DEPTH => format!("calls nest more than {MAX_CALL_DEPTH} deep"),
             Some(target) => {
                 if call.targets.len() > 1 {

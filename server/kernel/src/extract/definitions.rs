@@ -1,7 +1,7 @@
 //! How the integer inputs of a kernel are worked out from each other before it starts.
 
-use fortwarp_sema::{SymbolId, hir};
-use rustc_hash::{FxHashMap, FxHashSet};
+use fortwarp_sema::hir;
+use rustc_hash::FxHashSet;
 
 use super::Extractor;
 use crate::ir::*;
@@ -13,15 +13,7 @@ impl<'a> Extractor<'a> {
     /// Finds how each integer input is worked out from others, so that assumed sizes stay consistent.
     pub(super) fn define_inputs(&mut self) {
         let program = self.program;
-        let mut latest: FxHashMap<SymbolId, &'a hir::Expr> = FxHashMap::default();
-        program.body(self.kernel.procedure).walk(&mut |statement| {
-            if let hir::StatementKind::Assign(target, value) = &statement.kind
-                && statement.span.range.end <= self.kernel.span.range.start
-                && let Some(symbol) = target.as_name()
-            {
-                latest.insert(symbol, value);
-            }
-        });
+        let (body, start) = (program.body(self.kernel.procedure), self.kernel.span.range.start);
         let mut next = 0;
         while next < self.kernel.variables.len().min(MAX_DEFINED) {
             let id = VariableId(next as u32);
@@ -35,7 +27,7 @@ impl<'a> Extractor<'a> {
                 if program.symbol(symbol).is_constant() {
                     program.declared(symbol).initial.as_ref()
                 } else {
-                    latest.get(&symbol).copied()
+                    body.last_assigned(symbol, start)
                 }
             });
             if let Some(definition) = source.and_then(|source| self.host_value(source)) {

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::device::is_own_block;
 use super::effects::symbols_in;
 use super::view::Binding;
-use super::{Construct, Extractor, MAX_STATEMENTS};
+use super::{Construct, Extractor, MAX_HOST_STATEMENTS, MAX_STATEMENTS};
 use crate::ir::*;
 
 /// `else if` chains nest, and later passes recurse over them.
@@ -23,9 +23,9 @@ impl<'a> Extractor<'a> {
         let mut lists = lists.to_vec();
         while let Some(statement) = lists.iter_mut().find_map(|list| list.split_off_first()) {
             self.span = statement.span;
-            if self.statement_count > MAX_STATEMENTS {
-                return self
-                    .refuse(self.kernel.header, format!("with its callees, it has over {MAX_STATEMENTS} statements"));
+            let most = if self.kernel.model.is_some() { MAX_STATEMENTS } else { MAX_HOST_STATEMENTS };
+            if self.statement_count > most {
+                return self.refuse(self.kernel.header, format!("with its callees, it has over {most} statements"));
             }
             if let Some(id) = statement.label.and_then(|label| self.frame().labels.get(&label).copied()) {
                 self.emit(StatementKind::Label(id));

@@ -1,10 +1,14 @@
 //! Calls during a walk: arguments in, the body, results out.
 
-use fortwarp_sema::hir::{Call, Expr};
-use fortwarp_sema::{Attributes, Bounds, Extent, ScopeId, SymbolId, Type, Value};
+use std::rc::Rc;
+
+use fortwarp_sema::hir::{Body, Call, Expr};
+use fortwarp_sema::{Attributes, Bounds, Extent, Program, ScopeId, SymbolId, Type, Value};
+use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Holder};
 use super::store::{Place, Time};
+use super::text_bytes;
 use super::walk::{Walker, path_of};
 use crate::extract::is_assumed_size;
 
@@ -21,6 +25,29 @@ const FILLING: &[&str] = &[
     "get_command_argument",
     "get_environment_variable",
 ];
+
+/// Of cooked text. A resolved body takes some thirty times as much.
+const MOST_KEPT_BYTES: usize = 300_000;
+
+/// The bodies of the procedures that a walk enters again and again.
+#[derive(Default)]
+pub(super) struct Bodies {
+    kept: FxHashMap<ScopeId, Rc<Body>>,
+    bytes: usize,
+}
+
+impl Bodies {
+    fn of(&mut self, program: &Program, procedure: ScopeId) -> Rc<Body> {
+        if self.bytes > MOST_KEPT_BYTES {
+            *self = Self::default();
+        }
+        let resolve = || {
+            self.bytes += text_bytes(program, procedure);
+            Rc::new(program.with_body(procedure, Body::clone))
+        };
+        self.kept.entry(procedure).or_insert_with(resolve).clone()
+    }
+}
 
 impl Walker<'_> {
     pub(super) fn run(&mut self, procedure: ScopeId) {
@@ -39,7 +66,12 @@ impl Walker<'_> {
         self.mark(procedure.span(program.scope(procedure).header));
         let start = self.steps;
         self.active.push(procedure);
-        program.with_body(procedure, |body| self.statements(&body.statements));
+        if self.has_visited(procedure) {
+            let body = self.bodies.of(program, procedure);
+            self.statements(&body.statements);
+        } else {
+            program.with_body(procedure, |body| self.statements(&body.statements));
+        }
         self.active.pop();
         *self.visits.entry((procedure, self.is_live)).or_default() += self.steps - start + 1;
     }
@@ -64,7 +96,7 @@ impl Walker<'_> {
         let pairs = program.bind(call, procedure);
         let cost = |is_live| self.visits.get(&(procedure, is_live)).copied().unwrap_or(0);
         let is_spent = if self.is_live { cost(true) > MAX_STEPS_IN_PROCEDURE } else { cost(true) + cost(false) > 0 };
-        if is_spent || self.active.contains(&procedure) {
+        if is_spent || self.store.only.is_some() || self.active.contains(&procedure) {
             let outputs = pairs.iter().filter(|(dummy, _)| program.symbol(*dummy).has(Attributes::INTENT_OUT));
             outputs.filter_map(|(_, actual)| *actual).for_each(|actual| self.assign(actual, None, call.span));
             return None;

@@ -104,6 +104,8 @@ impl<S: Deref<Target = Store>> Known<'_, S> {
     }
 
     pub(super) fn initial(&self, symbol: SymbolId) -> State {
+        // Code that was not followed may have assigned it.
+        self.store.only.is_none_or(|only| only == symbol.scope).then_some(())?;
         let declared = self.program.declared(symbol);
         (declared.initial.is_some() && !self.program.symbol(symbol).is_constant()).then_some(())?;
         Some(Arc::new(Entry::holding(self.program.initial_value(declared, &mut ()), self.program.symbol_span(symbol))))

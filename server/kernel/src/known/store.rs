@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fortwarp_sema::{Storage, SymbolId};
+use fortwarp_sema::{ScopeId, Storage, SymbolId};
 use rustc_hash::FxHashMap;
 
 use super::entry::Entry;
@@ -44,6 +44,8 @@ pub struct Store {
     histories: Vec<History>,
     /// The place of each change, and when that place changed before. Its length is the time.
     journal: Vec<(Slot, Option<Time>)>,
+    /// The one procedure that was followed, if the rest of the program was not.
+    pub(super) only: Option<ScopeId>,
 }
 
 impl Store {

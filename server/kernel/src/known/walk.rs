@@ -7,10 +7,11 @@ use fortwarp_sema::{Bounds, Environment, Program, ScopeId, ScopeKind, Step, Symb
 use fortwarp_source::{FileId, Span};
 use rustc_hash::FxHashMap;
 
+use super::call::Bodies;
 use super::entry::Entry;
 use super::guard::Supposition;
 use super::store::{Place, State, Store, Time};
-use super::{Known, Overrides};
+use super::{Known, Overrides, Start};
 
 /// A walk looks at this many statements at most.
 const MAX_STEPS: u32 = 1_500_000;
@@ -36,7 +37,7 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    pub fn record(program: &Program, start: ScopeId, overrides: &Overrides) -> Self {
+    pub fn record(program: &Program, start: Start, overrides: &Overrides) -> Self {
         let mut walker = Walker {
             program,
             overrides,
@@ -49,9 +50,14 @@ impl Trace {
             depth: 0,
             unrolled: 1,
             is_live: true,
+            bodies: Bodies::default(),
         };
-        walker.load_block_data();
-        walker.run(start);
+        if start.follows_calls {
+            walker.load_block_data();
+        } else {
+            walker.store.only = Some(start.procedure);
+        }
+        walker.run(start.procedure);
         Self { store: Arc::new(walker.store), moments: walker.moments }
     }
 
@@ -85,6 +91,7 @@ pub(super) struct Walker<'a> {
     unrolled: u64,
     /// Paths that are not taken are walked too, so that their loops get sizes, and then undone.
     pub is_live: bool,
+    pub bodies: Bodies,
 }
 
 pub(super) fn path_of(designator: &Designator) -> Vec<SymbolId> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use fortwarp_source::{Cooked, CookedRange};
 
-use super::{File, Statement, Unit};
+use super::{Expr, ExprKind, File, Statement, StatementKind, Unit};
 use crate::parse_statements;
 
 /// Reads as a slice. If the statements were shed, that parses them again and keeps them.
@@ -43,6 +43,11 @@ impl Body {
         }
     }
 
+    fn may_define_functions(&self) -> bool {
+        let first = self.iter().find(|statement| statement.kind != StatementKind::Inert).map(|first| &first.kind);
+        matches!(first, Some(StatementKind::Assign(Expr { kind: ExprKind::Apply(..), .. }, _)))
+    }
+
     fn shed(&mut self, cooked: &Arc<Cooked>) {
         let Some((first, last)) = self.first().zip(self.last()) else { return };
         // A statement's range leaves its label out.
@@ -53,11 +58,12 @@ impl Body {
 }
 
 impl File {
-    /// Drops the statements of the procedures that few passes look at: those with no directive and no inner procedure.
+    /// Drops the statements of the procedures that few passes look at: those with no directive, and no statement
+    /// function that an inner procedure may use.
     pub fn shed_statements(&mut self, cooked: &Arc<Cooked>) {
         fn shed_all(units: &mut [Unit], cooked: &Arc<Cooked>) {
             for unit in units {
-                if unit.contained.is_empty() && !unit.has_directives {
+                if !unit.has_directives && (unit.contained.is_empty() || !unit.body.may_define_functions()) {
                     unit.body.shed(cooked);
                 }
                 shed_all(&mut unit.contained, cooked);

@@ -1,3 +1,7 @@
+//! The parts that symbols and scopes also hold are shared with them.
+
+use std::sync::Arc;
+
 use fortwarp_source::CookedRange;
 
 use super::{Directive, Expr, Name, Unit};
@@ -17,7 +21,7 @@ pub enum DeclarationKind {
     /// A type declaration. With no type, an attribute statement: `dimension`, `parameter`, `save`, `external`,
     /// `private`, `attributes(device)` and so on. A bare `private`, `public` or `save` has no entities.
     Entities {
-        type_spec: Option<TypeSpec>,
+        type_spec: Option<Arc<TypeSpec>>,
         attributes: Vec<Attribute>,
         entities: Vec<Entity>,
     },
@@ -39,7 +43,7 @@ pub enum DeclarationKind {
 pub struct Use {
     pub module: Name,
     pub only: bool,
-    pub items: Vec<UseItem>,
+    pub items: Arc<[UseItem]>,
 }
 
 /// Generic specifications are named as in `Interface`.
@@ -47,7 +51,13 @@ pub struct Use {
 pub struct UseItem {
     pub local: Name,
     /// The name in the module, where it differs.
-    pub original: Option<Name>,
+    pub original: Option<Box<Name>>,
+}
+
+impl UseItem {
+    pub fn name_in_module(&self) -> &Name {
+        self.original.as_deref().unwrap_or(&self.local)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +96,7 @@ pub enum KindSpec {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attribute {
-    Dimension(Vec<Dimension>),
+    Dimension(Arc<[Dimension]>),
     Intent {
         reads: bool,
         writes: bool,
@@ -98,9 +108,9 @@ pub enum Attribute {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entity {
     pub name: Name,
-    pub dimensions: Option<Vec<Dimension>>,
+    pub dimensions: Option<Arc<[Dimension]>>,
     /// After `=` or `=>`.
-    pub initial: Option<Box<Expr>>,
+    pub initial: Option<Arc<Expr>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -135,7 +135,7 @@ impl Declaration {
     pub fn for_each_used_name(&self, visit: &mut NameVisitor) {
         match &self.kind {
             DeclarationKind::Entities { type_spec, attributes, entities } => {
-                if let Some(KindSpec::Kind(kind)) = type_spec.as_ref().and_then(TypeSpec::kind) {
+                if let Some(KindSpec::Kind(kind)) = type_spec.as_deref().and_then(TypeSpec::kind) {
                     kind.for_each_name(visit);
                 }
                 for attribute in attributes {

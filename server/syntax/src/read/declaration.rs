@@ -67,7 +67,7 @@ impl Reader<'_> {
         }
         attributes.shrink_to_fit();
         let entities = self.entities(skip(tokens, T::DoubleColon))?;
-        Ok(DeclarationKind::Entities { type_spec: Some(type_spec), attributes, entities })
+        Ok(DeclarationKind::Entities { type_spec: Some(Arc::new(type_spec)), attributes, entities })
     }
 
     fn starts_attribute(&self, tokens: Tokens) -> bool {
@@ -146,7 +146,7 @@ impl Reader<'_> {
                     }
                     _ => self.lower(value, tokens),
                 };
-                Entity { initial: Some(Box::new(initial)), ..self.entity(declared, tokens) }
+                Entity { initial: Some(Arc::new(initial)), ..self.entity(declared, tokens) }
             }
             (NodeKind::Coindexed, [declared, ..]) => self.entity(declared, tokens),
             (_, parts) => {
@@ -156,7 +156,7 @@ impl Reader<'_> {
         }
     }
 
-    fn dimensions(&self, nodes: &[Node], tokens: Tokens) -> Vec<Dimension> {
+    fn dimensions(&self, nodes: &[Node], tokens: Tokens) -> Arc<[Dimension]> {
         let bound = |upper: Expr| {
             if upper.kind == ExprKind::Star { UpperBound::AssumedSize } else { UpperBound::Explicit(upper) }
         };
@@ -179,13 +179,12 @@ impl Reader<'_> {
         let item = |item: Tokens| match find(item, &[T::Arrow]) {
             Some(at) => Ok(UseItem {
                 local: self.listed_name(&item[..at])?,
-                original: Some(self.listed_name(&item[at + 1..])?),
+                original: Some(Box::new(self.listed_name(&item[at + 1..])?)),
             }),
             None if only.is_some() => Ok(UseItem { local: self.listed_name(item)?, original: None }),
             None => Err(Fault::at(item)),
         };
-        let mut items: Vec<_> = items(only.unwrap_or(list)).map(item).collect::<Read<_>>()?;
-        items.shrink_to_fit();
+        let items = items(only.unwrap_or(list)).map(item).collect::<Read<_>>()?;
         Ok(DeclarationKind::Use(Use { module, only: only.is_some(), items }))
     }
 

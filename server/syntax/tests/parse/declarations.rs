@@ -30,13 +30,15 @@ fn declaration(it: &Declaration) -> String {
         DeclarationKind::Entities { type_spec: written, attributes, entities } => {
             format!(
                 "{}|{}|{}",
-                list(written.as_slice(), type_spec),
+                list(written.as_slice(), |it| type_spec(it)),
                 list(attributes, attribute),
                 list(entities, entity)
             )
         }
         DeclarationKind::Use(it) => {
-            let items = list(&it.items, |item| format!("{}<{}", item.local.text, names(item.original.as_slice())));
+            let items = list(&it.items, |item| {
+                format!("{}<{}", item.local.text, names(item.original.as_deref().cloned().as_slice()))
+            });
             format!("{} {} {items}", it.module.text, it.only)
         }
         DeclarationKind::Common(all) => {

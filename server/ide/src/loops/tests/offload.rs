@@ -87,3 +87,12 @@ fn a_time_loop_that_launches_kernels_through_calls_is_left_alone() {
     );
     assert_eq!(crate::loops::hover(&fixture.cursor()), None);
 }
+
+#[test]
+fn a_loop_that_runs_a_whole_program_is_refused_without_inlining_it() {
+    let level =
+        |at: u32| format!("subroutine f{at}(a)\nreal :: a(9)\na(1) = 1\ncall f{0}(a)\ncall f{0}(a)\nend\n", at + 1);
+    let levels = (0..20).map(level).collect::<String>() + "subroutine f20(a)\nend\n";
+    assert!(outcome(&levels, "do i = 1, n; call f0(a); end do").contains("over 20000 statements"));
+    assert!(outcome(&levels, "do i = 1, n; call other(a); call f0(a); end do").contains("`other` is not in"));
+}

@@ -40,8 +40,8 @@ impl<'a> Walker<'a> {
         match kind {
             DeclarationKind::Use(statement) => {
                 self.named([&statement.module], Role::Module);
-                for item in &statement.items {
-                    self.named([item.original.as_ref().unwrap_or(&item.local)], Role::Exported(&statement.module));
+                for item in statement.items.iter() {
+                    self.named([item.name_in_module()], Role::Exported(&statement.module));
                     self.names(item.original.as_ref().map(|_| &item.local));
                 }
             }
@@ -50,7 +50,7 @@ impl<'a> Walker<'a> {
             DeclarationKind::Import(names) => self.names(names),
             DeclarationKind::Unreadable(names) => self.unreadable(names),
             DeclarationKind::Entities { type_spec, attributes, entities } => {
-                self.type_spec(type_spec.as_ref());
+                self.type_spec(type_spec.as_deref());
                 for attribute in attributes {
                     if let Attribute::Dimension(dimensions) = attribute {
                         self.dimensions(dimensions);

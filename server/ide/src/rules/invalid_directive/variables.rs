@@ -1,9 +1,12 @@
 //! The names and values in a directive's clauses.
 
+use std::sync::Arc;
+
 use fortwarp_sema::hir::{Association, Clause, Designator, Directive, Expr, Model};
 use fortwarp_sema::{ScopeKind, SymbolId, Type};
 use fortwarp_source::{CookedRange, Span};
 use fortwarp_syntax::ast;
+use fortwarp_workspace::Source;
 use fortwarp_workspace::nearest_spelling;
 use rustc_hash::FxHashMap;
 
@@ -115,9 +118,9 @@ impl Checker<'_, '_> {
             _ => false,
         };
         let may_be_defined =
-            matches!(ty, Type::Derived(_)) || (self.directive.model == Model::OpenMp && self.defines_reductions());
-        let ty = self.unit.program.type_name(ty);
-        (!fits && !may_be_defined).then(|| format!("`{operator}` is not a reduction operator for `{ty}`"))
+            || matches!(ty, Type::Derived(_)) || (self.directive.model == Model::OpenMp && self.defines_reductions());
+        let name = self.unit.program.type_name(ty);
+        (!fits && !may_be_defined()).then(|| format!("`{operator}` is not a reduction operator for `{name}`"))
     }
 
     fn defines_reductions(&self) -> bool {
@@ -127,9 +130,11 @@ impl Checker<'_, '_> {
             let parsed = line.starts_with("!$").then(|| fortwarp_syntax::parse_directive(line)).flatten();
             parsed.is_some_and(|(directive, _)| crate::directives::name_of(&directive) == "declare reduction")
         };
-        let search = || snapshot.sources().iter().any(|source| source.cooked.text.lines().any(defines));
+        let in_source = |source: &Arc<Source>| {
+            self.unit.program.kept(source.file, || DefinesReductions(source.cooked.text.lines().any(defines))).0
+        };
         self.unit.program.may_be_declared_elsewhere(self.unit.scope, "")
-            || snapshot.cached((), || DefinesReductions(search())).0
+            || snapshot.cached((), || DefinesReductions(snapshot.sources().iter().any(in_source))).0
     }
 
     /// Of several modules with one name, the build may link another than the nearest.

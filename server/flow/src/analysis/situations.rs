@@ -1,0 +1,90 @@
+//! Answers a question about one variable at one place, with walks made for it.
+
+use fortwarp_sema::{Program, ScopeId, SymbolId};
+use rustc_hash::FxHashMap;
+
+use super::{Residency, path_of};
+use crate::objects::{distinct, origins};
+use crate::path::Path;
+use crate::procedure::Mark;
+use crate::results::{Residence, Situation};
+use crate::walk::{Fuel, Probe, Task};
+
+/// The steps that the walks for one question share, and the least that each gets.
+const SHARED_STEPS: u32 = 50_000;
+const LEAST_STEPS: u32 = 1000;
+/// After so many, a walk passes over what the host does to data that is not on the device.
+const DETAILED_STEPS: u32 = 1000;
+/// Where nothing maps a variable, a walk can only find that it is handed to code out of sight.
+const UNMAPPED_STEPS: u32 = 300;
+/// A dummy may stand for hundreds of arrays that nothing maps, which all give the same answer.
+const MOST_UNMAPPED: usize = 8;
+
+impl Residency {
+    /// The situations of a variable just before the statements at these offsets of a procedure run: one list for each
+    /// offset, with an entry for each caller and pass that differs. A list is empty if nothing gets there.
+    pub fn situations(
+        &self,
+        program: &Program,
+        procedure: ScopeId,
+        parts: &[SymbolId],
+        offsets: &[u32],
+    ) -> Vec<Vec<Situation>> {
+        let graph = &self.work.graph;
+        let Some(&index) = graph.index.get(&procedure).filter(|_| !parts.is_empty()) else {
+            return vec![Vec::new(); offsets.len()];
+        };
+        let all = &graph.procedure(index).marks;
+        let mark_at = |offset: &u32| all.get(all.partition_point(|mark| mark.offset < *offset)).or(all.last()).copied();
+        let wanted: Vec<Option<Mark>> = offsets.iter().map(mark_at).collect();
+        let mut marks: Vec<Mark> = wanted.iter().flatten().copied().collect();
+        marks.sort_by_key(|mark| (mark.position, mark.offset));
+        marks.dedup();
+        let path = path_of(program, parts);
+        let probe = Probe { procedure: index, callers: graph.reaching([index]), marks: &marks, path: &path };
+        let objects = self.worth_following(distinct(origins(program, graph, vec![path.clone()])));
+        let is_mappable = objects.iter().any(|object| self.may_be_mapped(object))
+            || self.residence(program, procedure, parts) != Residence::Separate;
+        let shared = if is_mappable { SHARED_STEPS } else { UNMAPPED_STEPS };
+        let steps = (shared / objects.len().max(1) as u32).max(shared.min(LEAST_STEPS));
+        let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
+        let mut is_lost = |object: &Path, start, steps| {
+            let fuel = Fuel { steps, detailed: DETAILED_STEPS.min(steps / 2), is_trial: false };
+            let outcome =
+                Task::new(program, graph, object.clone(), start, fuel).run(program, graph, Some(&probe), &|| false);
+            let is_lost = outcome.ran_out && outcome.probed.is_empty();
+            for (mark, situation) in outcome.probed {
+                found.entry(mark.offset).or_default().push(situation);
+            }
+            is_lost
+        };
+        let lost = objects.iter().filter(|object| is_lost(object, None, steps)).count();
+        if lost > 0 && lost == objects.len() {
+            if !is_mappable {
+                return vec![vec![Situation::on_host()]; offsets.len()];
+            }
+            is_lost(&path, Some(index), SHARED_STEPS);
+        }
+        for situations in found.values_mut() {
+            situations.sort_unstable_by_key(|own| (own.caller, own.later_pass, own.presence, own.newest));
+            situations.dedup();
+        }
+        wanted.iter().map(|mark| mark.and_then(|mark| found.get(&mark.offset).cloned()).unwrap_or_default()).collect()
+    }
+
+    /// By this program, or by a caller out of sight.
+    fn may_be_mapped(&self, object: &Path) -> bool {
+        self.work.device_roots.contains(&object.root()) || self.work.graph.dummy_owners.contains_key(&object.root())
+    }
+
+    /// Those that may be mapped, and a few of the others.
+    fn worth_following(&self, mut objects: Vec<Path>) -> Vec<Path> {
+        let mut unmapped = 0;
+        objects.retain(|object| {
+            let may_be_mapped = self.may_be_mapped(object);
+            unmapped += usize::from(!may_be_mapped);
+            may_be_mapped || unmapped <= MOST_UNMAPPED
+        });
+        objects
+    }
+}
