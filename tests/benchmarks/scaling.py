@@ -94,7 +94,7 @@ def cost(fortwarp: str, sources: dict[str, str]) -> tuple[float, float]:
         runs = [usage.run([fortwarp, "check", folder, "--format", "json"]) for _ in range(3)]
     if any(run.status for run in runs):
         raise SystemExit(f"the check of a correct program failed:\n{runs[0].output[:1000]}")
-    return min((max(run.cpu_seconds, 0.01), run.megabytes) for run in runs)
+    return min((run.cpu_seconds, run.megabytes) for run in runs)
 
 
 def main() -> None:

@@ -17,7 +17,8 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub(crate) fn of(file: &TextFile) -> Self {
+    /// Names are of no use where all files are parsed at once.
+    pub(crate) fn of(file: &TextFile, with_names: bool) -> Self {
         let text = file.borrowed();
         if text.len() > FILE_BYTES {
             return Self::default();
@@ -26,7 +27,7 @@ impl Survey {
         Self {
             models: Models { cuda: models.cuda || has_suffix(file.path(), &["cuf"]), ..models },
             bytes: text.len(),
-            defined: text.lines().filter_map(defined_name).collect(),
+            defined: text.lines().take_while(|_| with_names).filter_map(defined_name).collect(),
         }
     }
 }

@@ -99,13 +99,17 @@ fn what_an_open_file_uses_is_parsed_next() {
 }
 
 #[test]
-fn opening_and_closing_a_saved_file_keeps_the_snapshot() {
+fn opening_a_saved_file_keeps_the_snapshot_and_closing_it_keeps_the_analysis() {
     let mut workspace = load("", &[("a.f90", "include 'n.inc'\nend"), ("n.inc", "n = 1")]);
     let before = workspace.snapshot();
     workspace.open(&path("a.f90"), "include 'n.inc'\nend".into());
     workspace.open(&path("n.inc"), "n = 1".into());
+    assert!(Arc::ptr_eq(&before, &workspace.snapshot()));
+    let (residency, _) = (before.residency(), before.cached("for one file", || 1));
     workspace.close(&path("a.f90"));
-    assert!(Arc::ptr_eq(&before, &workspace.snapshot()) && !before.is_outdated());
+    let after = workspace.snapshot();
+    assert!(Arc::ptr_eq(&residency, &after.residency()) && !before.is_outdated());
+    assert_eq!(*after.cached("for one file", || 2), 2);
 }
 
 #[test]

@@ -48,6 +48,8 @@ pub struct Workspace {
     published: Option<Arc<Snapshot>>,
     /// Nothing has happened since the last snapshot was published.
     is_published: bool,
+    /// A file was closed since then, so what was worked out for it can go.
+    has_closed: bool,
 }
 
 /// What follows from the names of the files alone.
@@ -72,6 +74,7 @@ impl Workspace {
             logs: Vec::new(),
             published: None,
             is_published: false,
+            has_closed: false,
         }
     }
 
@@ -121,6 +124,7 @@ impl Workspace {
 
     pub fn close(&mut self, path: &Path) {
         self.pinned.remove(path);
+        (self.has_closed, self.is_published) = (true, false);
         if !(self.listing.contains(path) && self.config.source_filter(&self.root)(path)) {
             self.forget_layout();
         }
@@ -160,20 +164,26 @@ impl Workspace {
         self.advance(usize::MAX);
         let new = self.preview();
         let snapshot = match self.published.take() {
-            Some(old) if !old.is_outdated() && old.has_same_inputs(&new) => old,
+            Some(old) if !old.is_outdated() && old.has_same_inputs(&new) => {
+                if self.has_closed {
+                    Arc::new(old.scratch())
+                } else {
+                    old
+                }
+            }
             old => {
                 old.inspect(|old| old.mark_outdated());
                 new
             }
         };
-        self.is_published = true;
+        (self.has_closed, self.is_published) = (false, true);
         self.published.insert(snapshot).clone()
     }
 
     /// Parses up to `limit` of the sources that are waiting, those nearest to what the user asked about first.
     pub fn advance(&mut self, limit: usize) -> Progress {
         let layout = self.layout.take().unwrap_or_else(|| self.lay_out());
-        let (mentioned, bytes) = self.survey(&layout);
+        let (mentioned, bytes) = self.survey(&layout, limit < layout.sources.len());
         let models = self.config.chosen_models().unwrap_or(mentioned);
         if std::mem::replace(&mut self.models, models) != models {
             self.loaded.clear();
@@ -262,11 +272,12 @@ impl Workspace {
     }
 
     /// The models that the workspace mentions, and its size in bytes.
-    fn survey(&mut self, layout: &Layout) -> (Models, usize) {
+    fn survey(&mut self, layout: &Layout, with_names: bool) -> (Models, usize) {
         if self.surveys.len() < layout.sources.len() + layout.fragments.len() {
             let paths = layout.sources.iter().chain(&layout.fragments);
             let unseen: Vec<&PathBuf> = paths.filter(|path| !self.surveys.contains_key(*path)).collect();
-            let survey = |path: &Path| self.files.text(path).map(|file| Survey::of(&file)).unwrap_or_default();
+            let survey =
+                |path: &Path| self.files.text(path).map(|file| Survey::of(&file, with_names)).unwrap_or_default();
             let found = in_parallel(&unseen, |&path| (path.clone(), survey(path)));
             self.surveys.extend(found);
         }

@@ -1,6 +1,7 @@
 //! Answers a question about one variable at one place, with walks made for it.
 
 use fortwarp_sema::{Program, ScopeId, SymbolId};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Residency, path_of};
@@ -8,7 +9,7 @@ use crate::objects::{distinct, origins};
 use crate::path::Path;
 use crate::procedure::Mark;
 use crate::results::{Residence, Situation};
-use crate::walk::{Fuel, Probe, Task};
+use crate::walk::{Fuel, Outcome, Probe, Task};
 
 /// The steps that the walks for one question share, and the least that each gets.
 const SHARED_STEPS: u32 = 50_000;
@@ -47,23 +48,22 @@ impl Residency {
             || self.residence(program, procedure, parts) != Residence::Separate;
         let shared = if is_mappable { SHARED_STEPS } else { UNMAPPED_STEPS };
         let steps = (shared / objects.len().max(1) as u32).max(shared.min(LEAST_STEPS));
-        let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
-        let mut is_lost = |object: &Path, start, steps| {
+        let walk = |object: &Path, start, steps: u32| {
             let fuel = Fuel { steps, detailed: DETAILED_STEPS.min(steps / 2), is_trial: false };
-            let outcome =
-                Task::new(program, graph, object.clone(), start, fuel).run(program, graph, Some(&probe), &|| false);
-            let is_lost = outcome.ran_out && outcome.probed.is_empty();
-            for (mark, situation) in outcome.probed {
-                found.entry(mark.offset).or_default().push(situation);
-            }
-            is_lost
+            Task::new(program, graph, object.clone(), start, fuel).run(program, graph, Some(&probe), &|| false)
         };
-        let lost = objects.iter().filter(|object| is_lost(object, None, steps)).count();
-        if lost > 0 && lost == objects.len() {
+        // Even one long walk goes to the pool, whose threads have memory to reuse from the walks before it.
+        let mut outcomes: Vec<Outcome> =
+            rayon::scope(|_| objects.par_iter().map(|object| walk(object, None, steps)).collect());
+        if !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.ran_out && outcome.probed.is_empty()) {
             if !is_mappable {
                 return vec![vec![Situation::on_host()]; offsets.len()];
             }
-            is_lost(&path, Some(index), SHARED_STEPS);
+            outcomes.push(walk(&path, Some(index), SHARED_STEPS));
+        }
+        let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
+        for (mark, situation) in outcomes.into_iter().flat_map(|outcome| outcome.probed) {
+            found.entry(mark.offset).or_default().push(situation);
         }
         for situations in found.values_mut() {
             situations.sort_unstable_by_key(|own| (own.caller, own.later_pass, own.presence, own.newest));
