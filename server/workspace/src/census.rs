@@ -2,6 +2,7 @@
 //! `do concurrent` is meant for the GPU.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use fortwarp_source::scan::{is_word_byte, strip_word};
@@ -9,7 +10,7 @@ use fortwarp_source::{FileRange, Models, declares_device_data, models_mentioned}
 use smol_str::SmolStr;
 
 use crate::variant::macros_wanted;
-use crate::{Snapshot, Source};
+use crate::{Snapshot, Source, in_parallel};
 
 /// Fewer `do concurrent` loops than this are no sign of how a program is ported.
 const MANY_LOOPS: usize = 10;
@@ -30,14 +31,17 @@ pub struct Census {
 impl Census {
     fn of(snapshot: &Snapshot, source: &Source) -> Self {
         let mut census = Self::default();
+        let has_gpu_code = is_gpu_code(&source.cooked.text);
         for line in source.cooked.text.lines() {
             let is_directive = line.starts_with("!$");
-            census.gpu_lines += usize::from(is_gpu_code(line));
+            census.gpu_lines += usize::from(has_gpu_code && is_gpu_code(line));
             census.kernels += usize::from(if is_directive { starts_kernel(line) } else { line.contains("<<<") });
             census.concurrent_loops += usize::from(starts_concurrent_loop(line));
         }
+        let mut texts = BTreeMap::new();
         for &range in &source.cooked.inactive {
-            let text = snapshot.text(range.file).slice(range.range);
+            let whole = texts.entry(range.file).or_insert_with(|| snapshot.text(range.file).borrowed());
+            let text = whole.get(Range::<usize>::from(range.range)).unwrap_or_default();
             let lines = text.lines().filter(|line| is_gpu_code(line)).count();
             let macros = if lines > 0 { snapshot.macros_that_would_read(range) } else { Vec::new() };
             if !macros.is_empty() && text.lines().any(declares_device_data) {
@@ -86,9 +90,8 @@ impl Snapshot {
     pub fn census(&self) -> Arc<Census> {
         self.cached((), || {
             let mut all = Census::default();
-            for source in self.sources() {
-                all.add(&self.program().kept(source.file, || Census::of(self, source)));
-            }
+            let of = |source: &Arc<Source>| self.program().kept(source.file, || Census::of(self, source));
+            in_parallel(self.sources(), of).iter().for_each(|own| all.add(own));
             all
         })
     }

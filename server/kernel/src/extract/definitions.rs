@@ -1,6 +1,5 @@
 //! How the integer inputs of a kernel are worked out from each other before it starts.
 
-use fortwarp_sema::hir;
 use rustc_hash::FxHashSet;
 
 use super::Extractor;
