@@ -113,11 +113,16 @@ fn run(text: &str) -> Option<Tree> {
     })
 }
 
-/// A phrase must not close the brackets of its frame.
+/// A phrase must not close the brackets of its frame. A sum that is far too long is not worth parsing.
 fn check_brackets(tokens: &[TokenKind]) -> Result<(), Rejection> {
-    let mut depth = 0usize;
+    let (mut depth, mut terms) = (0usize, 0);
     for token in tokens {
         match token {
+            TokenKind::Comma => terms = 0,
+            TokenKind::Plus | TokenKind::Minus if depth == 0 && terms > 10 * MAX_DEPTH => {
+                return Err(Rejection::TooDeep);
+            }
+            TokenKind::Plus | TokenKind::Minus if depth == 0 => terms += 1,
             TokenKind::Open | TokenKind::OpenSquare if depth == MAX_BRACKETS => return Err(Rejection::TooDeep),
             TokenKind::Open | TokenKind::OpenSquare => depth += 1,
             TokenKind::Close | TokenKind::CloseSquare => depth = depth.checked_sub(1).ok_or(Rejection::Malformed)?,

@@ -105,6 +105,11 @@ impl<'a> Check<'a> {
         Span { file: self.source.file, range }
     }
 
+    /// Whether further findings would not be shown.
+    pub fn is_full(&self) -> bool {
+        self.findings.len() > MOST_FINDINGS
+    }
+
     pub fn report(&mut self, span: Span, message: impl Into<String>) -> Report<'_> {
         self.report_text(self.snapshot.file_range(span), message)
     }
@@ -118,10 +123,10 @@ impl<'a> Check<'a> {
         };
         let (related, fixes) = Default::default();
         let finding = Finding { code, severity, range, symbol: None, message, related, fixes };
-        if self.findings.len() <= MOST_FINDINGS {
+        if !self.is_full() {
             self.findings.push(finding);
         }
-        let is_shown = self.findings.len() <= MOST_FINDINGS;
+        let is_shown = !self.is_full();
         Report { snapshot: self.snapshot, finding: self.findings.last_mut().filter(|_| is_shown) }
     }
 }

@@ -18,6 +18,10 @@ pub(super) fn check(check: &mut Check, directives: &[&Directive]) -> Read {
     let mut read = Read { doubtful: Vec::new(), all_named: true };
     let (cooked, problems) = (&check.source.cooked, &check.source.ast().problems);
     for (index, &directive) in directives.iter().enumerate() {
+        // Finding the nearest spelling is slow.
+        if check.is_full() {
+            return Read { all_named: false, ..read };
+        }
         let (signature, is_vendors) = (Signature::of(directive), is_vendor_directive(directive));
         let is_named = signature.is_some();
         let problem = problems[problems.partition_point(|problem| problem.range.start < directive.range.start)..]
