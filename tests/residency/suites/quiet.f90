@@ -180,3 +180,51 @@ program p
   !$acc end data
   print *, s
 end program
+
+!=== an option that is off leaves its array unallocated, which an update passes over
+program p
+  real, allocatable :: a(:)
+  logical :: pumping
+  read *, pumping
+  if (pumping) then
+    allocate(a(100))
+    !$acc enter data create(a)
+    a = 0
+  end if
+  !$acc update device(a)
+end program
+
+!=== a flag that is off is handed down through a procedure with many callers
+module gases
+contains
+  subroutine send(a, k, on_gpu)
+    real :: a(100)
+    logical :: on_gpu
+    !$acc update device(a(k:k)) if(on_gpu)
+  end subroutine
+  subroutine put(a, k, wanted)
+    real :: a(100)
+    logical, optional :: wanted
+    logical :: on_gpu
+    on_gpu = .false.
+    if (present(wanted)) on_gpu = wanted
+    call send(a, k, on_gpu)
+  end subroutine
+end module
+program p
+  use gases
+  real :: a(100)
+  a = 0
+  call put(a, 1)
+  call put(a, 2)
+  call put(a, 3)
+  call put(a, 4)
+  call put(a, 5)
+  call put(a, 6)
+  call put(a, 7)
+  call put(a, 8)
+  call put(a, 9)
+  call put(a, 10)
+  call put(a, 11)
+  call put(a, 12)
+end program

@@ -6,7 +6,7 @@ use fortwarp_sema::Attributes;
 use fortwarp_source::Span;
 use rustc_hash::FxHashMap;
 
-use super::flags::is_helper;
+use super::flags::{is_helper, settled};
 use super::traffic::{self, Event};
 use super::{Binding, Context, Frame, Link, Walker};
 use crate::facts::Fact;
@@ -57,7 +57,7 @@ impl<'a> Walker<'a> {
         } else {
             self.skip(frame, &mut states, position, position + 1);
         }
-        for flag in self.flags_set_by(frame, call, helper) {
+        for flag in self.flags_set_by(frame, call, helper, &states) {
             self.set(frame, flag.0.root(), Some(&flag), &mut states);
         }
         states
@@ -103,7 +103,7 @@ impl<'a> Walker<'a> {
         }
         self.entered.insert(callee);
         let with_variables = walks < if self.is_coarse() { WITH_VARIABLES / 4 } else { WITH_VARIABLES };
-        let mut context = self.context(frame, call, callee, with_variables);
+        let mut context = self.context(frame, call, callee, &states, with_variables);
         let mut left_behind: Vec<(usize, Vec<Name>)> = Vec::new();
         let mut argument = None;
         for state in &mut states {
@@ -192,7 +192,14 @@ impl<'a> Walker<'a> {
         })
     }
 
-    pub(super) fn context(&self, frame: &Frame, call: &Call, callee: u32, with_variables: bool) -> Context {
+    pub(super) fn context(
+        &self,
+        frame: &Frame,
+        call: &Call,
+        callee: u32,
+        states: &States,
+        with_variables: bool,
+    ) -> Context {
         let inputs = &self.graph.procedure(callee).inputs;
         let is_host = |dummy: Id| self.graph.touchers.contains_key(&dummy);
         let outer = frame.context.bindings.iter().filter(|binding| self.is_visible(binding.dummy, call));
@@ -213,7 +220,7 @@ impl<'a> Walker<'a> {
                 .value
                 .as_ref()
                 .filter(|value| !is_swept(value) && !self.graph.assigned_dummies.contains(&argument.dummy));
-            let value = value.map(|value| self.resolve(frame, value));
+            let value = value.map(|value| settled(self.resolve(frame, value), states));
             let value = value.filter(|value| with_variables || value.is_constant());
             if value.is_some() || argument.dummy.has(self.program, Attributes::OPTIONAL) {
                 bindings.push(Binding { dummy: argument.dummy, value, is_present });

@@ -1,11 +1,13 @@
-//! Flags that a small helper works out for its caller, such as whether to run on the device.
+//! Flags that pass through calls, such as whether to run on the device.
 
 use fortwarp_sema::Type;
 
 use super::{Frame, Walker};
+use crate::facts::Fact;
 use crate::ops::{Argument, Call, OpKind};
 use crate::path::{Id, Path};
 use crate::procedure::Procedure;
+use crate::state::States;
 use crate::symbolic::Sym;
 
 /// A procedure with more operations than this does more than set a flag.
@@ -14,6 +16,20 @@ const MAX_OPS: usize = 64;
 pub(super) fn is_helper(procedure: &Procedure) -> bool {
     let works_alone = procedure.calls.is_empty() && !procedure.notes.calls_unseen;
     procedure.ops.len() <= MAX_OPS && works_alone && !procedure.notes.uses_device
+}
+
+/// The truth of a flag that was given the same one on every path here; any other value as it is. A callee is told
+/// constants even when it is walked too often to be told variables.
+pub(super) fn settled(value: Sym, states: &States) -> Sym {
+    let Sym::Var(flag) = &value else { return value };
+    let mut truths = states.iter().map(|state| {
+        state.facts.list.iter().rev().find_map(|fact| match fact {
+            Fact::Value(path, Sym::Bool(truth)) if path == flag => Some(*truth),
+            _ => None,
+        })
+    });
+    let common = truths.next().flatten().filter(|first| truths.all(|other| other == Some(*first)));
+    common.map_or(value, Sym::Bool)
 }
 
 impl<'a> Walker<'a> {
@@ -41,12 +57,12 @@ impl<'a> Walker<'a> {
     }
 
     /// The caller's flags that a call to a helper surely leaves true or false.
-    pub(super) fn flags_set_by(&self, frame: &Frame, call: &Call, callee: u32) -> Vec<(Path, Sym)> {
+    pub(super) fn flags_set_by(&self, frame: &Frame, call: &Call, callee: u32, states: &States) -> Vec<(Path, Sym)> {
         let procedure = self.graph.procedure(callee);
         let known = self.flag_arguments(call).filter_map(|argument| {
             let path = argument.path().filter(|path| path.0.len() == 1)?;
             let declared = self.program.declared(path.root().symbol()?);
-            let inner = Frame::new(callee, procedure, self.context(frame, call, callee, true), None);
+            let inner = Frame::new(callee, procedure, self.context(frame, call, callee, states, true), None);
             let value = self.last_value(&inner, argument.dummy).filter(|_| !declared.is_array())?;
             Some((path.clone(), Sym::Bool(value)))
         });

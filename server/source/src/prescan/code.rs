@@ -61,6 +61,9 @@ impl Scanner<'_> {
         if label.is_empty() && !fields.continues && matches!(bytes.get(first), None | Some(b'!')) {
             return;
         }
+        if fields.continues && self.continues_fixed_directive(line, first) {
+            return;
+        }
         self.end_directive();
         if !fields.continues {
             self.end_statement();

@@ -20,6 +20,9 @@ const CLAUSES: &[&str] = &[
     "vector_length", "worker",
 ];
 
+/// The empty label field of fixed form, where a sentinel belongs.
+const FIXED_LABEL: &str = "     ";
+
 // Each suspect holds its directive's text, so endless continuation lines would otherwise take quadratic memory.
 const LONGEST_SUSPECT: usize = 4096;
 const MOST_SUSPECTS: usize = 500;
@@ -33,15 +36,22 @@ pub(super) struct Pending {
     misspelled_lines: usize,
 }
 
+fn starts_clause(line: &str, at: usize) -> bool {
+    let word = &line[at..word_end(line.as_bytes(), at)];
+    CLAUSES.iter().any(|it| word.eq_ignore_ascii_case(it)) && assignment_operator(line.as_bytes(), at).is_none()
+}
+
 impl Scanner<'_> {
     pub(super) fn directive_line(&mut self, line: View, first: usize) {
         self.directive.misspelled_lines = 0;
         let bytes = line.text.as_bytes();
         let sentinel = first..first + SENTINEL_LENGTH;
         let mut body = skip_blanks(bytes, sentinel.end);
-        // In free form, a `&` with nothing after it ends its line and does not start it.
-        let mut marked =
-            bytes.get(body) == Some(&b'&') && (self.is_fixed() || without_comment(&line.text[body..]) != "&");
+        // In free form, a `&` with nothing after it ends its line, unless it is joined to the sentinel of a line that is
+        // awaited: that is how a list whose last items stand under `#if` is ended.
+        let is_awaited = body == sentinel.end && self.directive.ampersand.is_some();
+        let mut marked = bytes.get(body) == Some(&b'&')
+            && (self.is_fixed() || is_awaited || without_comment(&line.text[body..]) != "&");
         if marked {
             body += 1;
         } else if self.is_fixed() && body == sentinel.end && body < bytes.len() {
@@ -110,9 +120,7 @@ impl Scanner<'_> {
         }
         let bytes = line.text.as_bytes();
         let body = skip_blanks(bytes, first + usize::from(bytes[first] == b'&'));
-        let word = &line.text[body..word_end(bytes, body)];
-        let is_clause =
-            CLAUSES.iter().any(|it| word.eq_ignore_ascii_case(it)) && assignment_operator(bytes, body).is_none();
+        let is_clause = starts_clause(line.text, body);
         let in_list = self.directive.text.text.matches('(').count() > self.directive.text.text.matches(')').count();
         let closes_list = in_list && line.text.matches(')').count() > line.text.matches('(').count();
         if !(is_clause || closes_list || body > first) {
@@ -123,6 +131,24 @@ impl Scanner<'_> {
         self.directive.text.separate(' ');
         self.append_directive(line, body..self.directive_end(line, body));
         self.suspect(SuspectKind::ContinuationSentinel, line.origin(opening), Some(repair));
+        true
+    }
+
+    /// The same in fixed form, for a continuation line whose text starts at `body`.
+    pub(super) fn continues_fixed_directive(&mut self, line: View, body: usize) -> bool {
+        let (bytes, pending) = (line.text.as_bytes(), &self.directive.text.text);
+        if pending.is_empty() || !line.text.starts_with(FIXED_LABEL) || !self.may_suspect(pending) {
+            return false;
+        }
+        let in_list = pending.matches('(').count() > pending.matches(')').count();
+        let has_list = bytes.get(skip_blanks(bytes, word_end(bytes, body))) == Some(&b'(');
+        if !(in_list || (has_list && starts_clause(line.text, body))) {
+            return false;
+        }
+        let repair = pending[..SENTINEL_LENGTH].to_owned();
+        self.directive.text.separate(' ');
+        self.append_directive(line, body..self.directive_end(line, body));
+        self.suspect(SuspectKind::ContinuationSentinel, line.origin(0..FIXED_LABEL.len()), Some(repair));
         true
     }
 

@@ -46,6 +46,8 @@ fn broken_continuations_are_suspects() {
     check_repair("a.f90", "!$acc data &\n!$omp& copy(a)\n", ContinuationSentinel, whole);
     check_repair("a.f90", "!$acc data &\n!acc& copy(a)\n", Misspelled, whole);
     check_repair("a.f90", "!$acc data &\n  copy(a)\n", ContinuationSentinel, "!$acc data &\n  !$acc copy(a)\n");
+    check_repair("a.f", "!$acc data\n     & copy(a)\n", ContinuationSentinel, "!$acc data\n!$acc& copy(a)\n");
+    check_repair("a.f", "!$acc data copy(a,\n     & b)\n", ContinuationSentinel, "!$acc data copy(a,\n!$acc& b)\n");
     check_repair("a.f90", "!$acc loop &\ncopy(i) = 1\n", DanglingAmpersand, "!$acc loop \ncopy(i) = 1\n");
 }
 
@@ -58,4 +60,9 @@ fn a_directive_past_the_last_column_is_a_suspect() {
     let found: Vec<_> = cooked.suspects.iter().map(|it| (it.kind, files.text(it.range))).collect();
     assert_eq!(found, [(SuspectKind::PastColumnLimit, "copy(a)")]);
     assert_eq!(files.cook_with(&Options { fixed_columns: Some(132), ..Options::default() }).suspects, []);
+}
+
+#[test]
+fn an_empty_continuation_line_ends_a_directive() {
+    check("a.f90", "!$acc data copy(a) &\n!$acc&\n!$acc wait\n", &["!$acc data copy(a)", "!$acc wait"]);
 }

@@ -13,23 +13,26 @@ use crate::cli::output::{counted, one_line};
 type Mark<'a> = (&'a Place, Option<&'a str>);
 
 /// Past this many warnings or hints of one rule, more of them only hide the errors.
-const MAX_OF_A_RULE: usize = 10;
+const MAX_LESSER: usize = 10;
+/// Past this many errors of one rule, they most likely have one cause.
+const MAX_ERRORS: usize = 30;
 
 /// These say the same thing wherever the name is used.
 const ABOUT_THE_WORKSPACE: &[&str] = &["unknown-module", "unresolved-include"];
 
-/// With `is_brief`, the warnings and hints of each rule are cut short, and counted.
+/// With `is_brief`, the findings of each rule are cut short, and counted.
 pub fn render(report: &Report, colour: bool, is_brief: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-    let mut counts = BTreeMap::<&str, usize>::new();
+    let mut counts = BTreeMap::<(&str, bool), usize>::new();
     let mut seen = BTreeSet::new();
     let mut left_out = BTreeMap::<&str, usize>::new();
     let mut text = String::new();
     for finding in &report.findings {
-        if is_brief && finding.severity != Severity::Error {
+        if is_brief {
+            let is_error = finding.severity == Severity::Error;
             let is_repeat = ABOUT_THE_WORKSPACE.contains(&finding.code) && !seen.insert(&finding.message);
-            let count = counts.entry(finding.code).or_default();
-            if is_repeat || *count == MAX_OF_A_RULE {
+            let count = counts.entry((finding.code, is_error)).or_default();
+            if is_repeat || *count == if is_error { MAX_ERRORS } else { MAX_LESSER } {
                 *left_out.entry(finding.code).or_default() += 1;
                 continue;
             }

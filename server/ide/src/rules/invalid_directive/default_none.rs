@@ -7,9 +7,14 @@ use fortwarp_source::Span;
 use rustc_hash::FxHashSet;
 
 use super::{Unit, directive_of, line_of, walk_with_path};
+use crate::Severity;
 use crate::rule::Check;
 
+/// A procedure that leaves this many scalars unlisted is built by a compiler that lets it.
+const HABITUAL_MISSES: usize = 4;
+
 pub(super) fn check(check: &mut Check, unit: &Unit) {
+    let mut unlisted_scalars = Vec::new();
     walk_with_path(unit.body, &mut |statement, path| {
         let Some(directive) = directive_of(statement) else { return };
         let is_acc = directive.model == Model::OpenAcc;
@@ -52,9 +57,31 @@ pub(super) fn check(check: &mut Check, unit: &Unit) {
                 (true, _, false) => "copyin",
                 (false, ..) => "shared",
             };
-            report(check, directive, span, clause, "default");
+            if is_acc && category(unit, symbol) == "scalar" {
+                unlisted_scalars.push((directive, span, clause));
+            } else {
+                report(check, directive, span, clause, "default");
+            }
         }
     });
+    match unlisted_scalars[..] {
+        [(first, ..), ..] if unlisted_scalars.len() >= HABITUAL_MISSES => {
+            report_habit(check, first, unlisted_scalars.iter().map(|(_, name, _)| *name).collect());
+        }
+        _ => unlisted_scalars
+            .iter()
+            .for_each(|&(directive, name, clause)| report(check, directive, name, clause, "default")),
+    }
+}
+
+fn report_habit(check: &mut Check, first: &Directive, names: Vec<Span>) {
+    let message = format!(
+        "this procedure's `default(none)` regions leave scalars out of their clauses {} times; not every compiler accepts that",
+        names.len()
+    );
+    let mut report = check.report(first.span, message);
+    report.severity(Severity::Warning);
+    names.into_iter().for_each(|name| _ = report.related(name, "in no clause"));
 }
 
 /// The word by which `defaultmap` knows a variable.

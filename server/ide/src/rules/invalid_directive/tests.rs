@@ -222,3 +222,20 @@ fn the_other_half_of_a_region_may_stand_under_an_undefined_macro() {
         ",
     );
 }
+
+#[test]
+fn a_habit_of_leaving_scalars_unlisted_is_one_warning() {
+    check_only(
+        &[CODE],
+        "
+        subroutine s(a, b, first, last, x, y)
+          real :: a(9), b(9)
+          integer :: first, last
+          !$acc parallel loop default(none) present(a)  ! warning: [invalid-directive] \"4 times\"
+          do i = first, last
+            a(i) = x * b(i) + y  ! error: [invalid-directive] b
+          end do
+        end
+        ",
+    );
+}
