@@ -136,6 +136,12 @@ fn doctor_says_how_to_get_what_is_missing() {
 }
 
 #[test]
+fn doctor_tries_the_gfortran_that_verification_would_run() {
+    let output = Project::new(&[]).command(&["doctor"]).env("FORTWARP_GFORTRAN", "nowhere").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("cannot run nowhere (FORTWARP_GFORTRAN)"));
+}
+
+#[test]
 fn text_cuts_a_flood_short_and_select_shows_it_whole() {
     let uses: String = (0..12).map(|number| format!("use library{number}\n")).collect();
     let text = |name| format!("subroutine {name}\n{uses}end\n");

@@ -10,6 +10,7 @@ use fortwarp_workspace::Config;
 use serde::Serialize;
 
 use crate::gpu::WorkerOptions;
+use crate::measure::GFORTRAN_VARIABLE;
 use crate::project::Settings;
 
 #[derive(Serialize)]
@@ -72,12 +73,15 @@ fn probe(worker: &WorkerOptions, control: &Control) -> Result<[Item; 3], Item> {
 }
 
 fn gfortran() -> Item {
-    match Command::new("gfortran").arg("--version").stdin(Stdio::null()).output() {
+    let named = std::env::var_os(GFORTRAN_VARIABLE).filter(|program| !program.is_empty());
+    match Command::new(named.as_deref().unwrap_or("gfortran".as_ref())).arg("--version").stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => {
             Item::found(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
         }
         _ => Item::missing(
-            "not on PATH",
+            named.map_or("not on PATH".into(), |program| {
+                format!("cannot run {} ({GFORTRAN_VARIABLE})", program.display())
+            }),
             "only `measure --verify` needs it; install it, or load your cluster's gcc module",
         ),
     }

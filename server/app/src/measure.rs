@@ -20,7 +20,7 @@ use fortwarp_worker::{Client, Control};
 use fortwarp_workspace::Snapshot;
 
 pub use report::{RefusalEntry, Report};
-pub use tools::Compilers;
+pub use tools::{Compilers, GFORTRAN_VARIABLE};
 
 use crate::gpu::{GpuOrigin, WorkerOptions};
 

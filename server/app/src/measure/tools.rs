@@ -9,13 +9,15 @@ use anyhow::{Context, Result, bail};
 use fortwarp_worker::Control;
 use serde::Deserialize;
 
+pub const GFORTRAN_VARIABLE: &str = "FORTWARP_GFORTRAN";
+
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// These choose what is run, so they never come from a file in the workspace.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
 pub struct Compilers {
     /// The gfortran for --verify
-    #[arg(long, env = "FORTWARP_GFORTRAN", value_name = "PROGRAM")]
+    #[arg(long, env = GFORTRAN_VARIABLE, value_name = "PROGRAM")]
     gfortran: Option<PathBuf>,
     /// The C++ compiler for --verify with no GPU
     #[arg(long, env = "FORTWARP_CXX", value_name = "PROGRAM")]
