@@ -35,7 +35,7 @@ pub enum Obstacle {
     /// A scalar is read before it is written, so it brings a value from the iteration before.
     Scalar { variable: VariableId, read: Span, is_certain: bool },
     /// Two names that may be the same memory.
-    Alias { written: VariableId, other: VariableId, span: Span },
+    Alias { written: VariableId, other: VariableId },
     /// A branch out of the loop.
     Exit(Span),
     /// A statement that was not understood.
@@ -111,11 +111,7 @@ impl Dependences {
                     && !pair.contains(&Aliasing::None)
             };
             let alias = || {
-                by_array.keys().find(may_alias).map(|other| Obstacle::Alias {
-                    written: write.variable,
-                    other: *other,
-                    span: write.span,
-                })
+                by_array.keys().find(may_alias).map(|other| Obstacle::Alias { written: write.variable, other: *other })
             };
             result.obstacles.extend(worst_overlap(accesses, nest.id, list).or_else(alias));
         }

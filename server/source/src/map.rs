@@ -55,12 +55,6 @@ impl SourceMap {
         FileRange { file: self.file(), range: ends.reduce(TextRange::cover).unwrap_or_default() }
     }
 
-    /// The `include` line of the top file that brought in the start of `range`, if one did.
-    pub fn include_site(&self, range: CookedRange) -> Option<FileRange> {
-        let inclusion = self.touched(range).first().filter(|segment| segment.inclusion != 0)?.inclusion;
-        Some(FileRange { file: self.file(), range: self.inclusions[usize::from(inclusion)].site })
-    }
-
     /// The stretches of the user's text that make up `range`, in order; at least one. `None` if it touches a macro's
     /// body, where an edit would change every other use. An empty range sticks to the text before it on its line.
     pub fn editable_pieces(&self, range: CookedRange) -> Option<Vec<FileRange>> {

@@ -78,10 +78,6 @@ impl Workspace {
         }
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     pub fn set_config(&mut self, config: Config) {
         if config == *self.config {
             return;

@@ -229,7 +229,7 @@ pub(crate) fn describe(snapshot: &Snapshot, kernel: &Kernel, obstacle: &Obstacle
         Obstacle::Scalar { variable, read, .. } => {
             format!("`{}` brings a value from the iteration before (line {})", kernel[*variable].name, line(*read))
         }
-        Obstacle::Alias { written, other, .. } => {
+        Obstacle::Alias { written, other } => {
             format!("`{}` and `{}` may be the same memory", kernel[*written].name, kernel[*other].name)
         }
         Obstacle::Exit(span) => format!("line {} leaves the loop", line(*span)),

@@ -32,8 +32,6 @@ fn included_text_knows_its_line_in_the_top_file() {
     let cooked = files.cook();
     let deep = find(&cooked, "deep");
     assert_eq!(cooked.map.display_range(deep).file, FileId(2));
-    assert_eq!(cooked.map.include_site(deep).map(|site| files.text(site)), Some("include 'b'"));
-    assert_eq!(cooked.map.include_site(find(&cooked, "top")), None);
     assert_eq!(files.text(cooked.map.display_range(find(&cooked, "top\ndeep"))), "top\n include 'b'");
 }
 

@@ -177,7 +177,6 @@ pub enum BindingKind {
 pub struct Interface {
     /// The generic name. Operators are spelled without blanks and in symbols: `operator(==)`, `assignment(=)`.
     pub name: Option<Name>,
-    pub is_abstract: bool,
     pub bodies: Vec<Unit>,
     /// The names in `procedure` and `module procedure` statements.
     pub procedures: Vec<Name>,

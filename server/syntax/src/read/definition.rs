@@ -10,8 +10,8 @@ impl Reader<'_> {
         let rest = tokens.get(1..)?;
         let read = match (self.first_word(tokens), context) {
             ("type", _) if !starts_with(rest, T::Open) => self.type_definition(rest),
-            ("interface", _) => Ok(self.interface(rest, false)),
-            ("abstract", _) => Ok(self.interface(self.keyword(rest, "interface")?, true)),
+            ("interface", _) => Ok(self.interface(rest)),
+            ("abstract", _) => Ok(self.interface(self.keyword(rest, "interface")?)),
             ("enum" | "enumeration", _) => Ok(LineKind::Definition(DeclarationKind::Enum(Vec::new()))),
             ("enumerator", _) => self.entities(skip(rest, T::DoubleColon)).map(LineKind::Enumerators),
             ("structure", _) => self.structure(rest),
@@ -69,9 +69,9 @@ impl Reader<'_> {
         Ok((name, after(rest, T::Slash).ok_or_else(|| Fault::at(rest))?))
     }
 
-    fn interface(&mut self, tokens: Tokens, is_abstract: bool) -> LineKind {
+    fn interface(&mut self, tokens: Tokens) -> LineKind {
         let name = if tokens.is_empty() { None } else { self.keep_going(self.listed_name(tokens)) };
-        let interface = Interface { name, is_abstract, bodies: Vec::new(), procedures: Vec::new() };
+        let interface = Interface { name, bodies: Vec::new(), procedures: Vec::new() };
         LineKind::Definition(DeclarationKind::Interface(interface))
     }
 
@@ -80,7 +80,7 @@ impl Reader<'_> {
         let Some(Binding { name, kind: BindingKind::Generic(procedures), .. }) = self.bindings(tokens)?.pop() else {
             return Err(Fault::Incomplete);
         };
-        let interface = Interface { name: Some(name), is_abstract: false, bodies: Vec::new(), procedures };
+        let interface = Interface { name: Some(name), bodies: Vec::new(), procedures };
         Ok(LineKind::Declaration(DeclarationKind::Interface(interface)))
     }
 
