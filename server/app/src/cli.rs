@@ -8,7 +8,7 @@ mod flags;
 mod loops;
 mod measure;
 mod occupancy;
-pub mod output;
+mod output;
 mod place;
 mod profile;
 mod server;

@@ -7,6 +7,7 @@ mod history;
 mod lsp;
 mod measure;
 mod project;
+mod shown;
 mod tune;
 
 use std::process::ExitCode;

@@ -21,6 +21,7 @@ use ranking::{Rejection, Trial};
 use crate::measure::{Lab, Outcome, RefusalEntry, Report, Request};
 
 pub const DEFAULT_BUDGET_SECONDS: u64 = 30;
+pub const MOST_BUDGET_SECONDS: u64 = 86_400;
 
 /// Each stage with how often it may be repeated while it gains, and from how many of the best it starts.
 const STAGES: [(Stage, usize, usize); 3] =

@@ -15,10 +15,11 @@ use serde_json::json;
 
 use self::report::Report;
 use super::flags::Format;
-use super::output::{counted, note, shown_path};
+use super::output::note;
 use super::target::Target;
 use super::{Flags, Status, output};
 use crate::project::save_all;
+use crate::shown::{counted, shown_path};
 
 /// The summary counts the files that have this finding, and fixing must add none, so it always runs.
 const SYNTAX_ERROR: &str = "syntax-error";

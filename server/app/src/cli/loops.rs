@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
-use super::output::{counted, note, shown_path};
+use super::output::note;
 use super::target::Target;
 use super::{Flags, Status, output};
 use crate::measure::RefusalEntry;
+use crate::shown::{counted, shown_path};
 
 #[derive(clap::Args)]
 pub struct Args {

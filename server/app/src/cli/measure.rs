@@ -13,10 +13,11 @@ use fortwarp_worker::Control;
 use fortwarp_workspace::Snapshot;
 use serde_json::json;
 
-use super::output::{note, shown_path};
+use super::output::note;
 use super::place::{Place, Within};
 use super::{Flags, Status, output};
 use crate::measure::{Compilers, Lab, Report, Request};
+use crate::shown::shown_path;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,10 +5,10 @@ use clap::value_parser;
 use fortwarp_device::{BlockUsage, Limits, Occupancy, units};
 use serde_json::json;
 
-use super::output::counted;
 use super::target::{current_settings, report_problems};
 use super::{Flags, Status, output};
 use crate::gpu::GpuOrigin;
+use crate::shown::counted;
 
 #[derive(clap::Args)]
 pub struct Args {

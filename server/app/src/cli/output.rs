@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -74,29 +72,4 @@ pub fn note_assumptions(assumptions: &[String]) {
 pub fn has_colour() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     !is_set("NO_COLOR") && (is_set("CLICOLOR_FORCE") || io::stdout().is_terminal())
-}
-
-pub fn current_folder() -> Option<&'static Path> {
-    static CURRENT: LazyLock<Option<PathBuf>> = LazyLock::new(|| Path::new(".").canonicalize().ok());
-    CURRENT.as_deref()
-}
-
-/// Relative to the current folder when under it.
-pub fn relative_path(path: &Path) -> &Path {
-    let relative = current_folder().and_then(|current| path.strip_prefix(current).ok());
-    relative.filter(|relative| relative.file_name().is_some()).unwrap_or(path)
-}
-
-pub fn shown_path(path: &Path) -> String {
-    relative_path(path).to_string_lossy().into_owned()
-}
-
-/// `1 file`, `2 files`.
-pub fn counted(count: usize, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with('x') => "es",
-        _ => "s",
-    };
-    format!("{} {noun}{ending}", fortwarp_device::units::grouped(count as u64))
 }

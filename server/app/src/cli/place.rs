@@ -10,8 +10,8 @@ use fortwarp_source::FileId;
 use fortwarp_workspace::Snapshot;
 
 use super::Flags;
-use super::output::counted;
 use super::target::Target;
+use crate::shown::counted;
 
 #[derive(Clone, Debug)]
 pub struct Place {

@@ -14,10 +14,11 @@ use fortwarp_workspace::{Config, Log, Snapshot};
 use serde::Serialize;
 use serde_json::json;
 
-use super::output::{counted, note, shown_path};
+use super::output::note;
 use super::target::Target;
 use super::{Flags, Status, output};
 use crate::project::{absolute, marked_root, read_text};
+use crate::shown::{counted, shown_path};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,8 +7,9 @@ use fortwarp_source::FileId;
 use fortwarp_workspace::{Config, FileProblem, Snapshot, Workspace};
 
 use super::flags::Flags;
-use super::output::{note, shown_path};
+use super::output::note;
 use crate::project::{Extent, Scanner, Settings, absolute, marked_root};
+use crate::shown::shown_path;
 
 /// A workspace, and the part of it that the user asked about.
 pub struct Target {

@@ -9,8 +9,8 @@ use fortwarp_device::units;
 use fortwarp_ide::kernels::{Planned, value_text};
 use serde::{Deserialize, Serialize};
 
-use crate::cli::output::counted;
 use crate::measure::Report;
+use crate::shown::counted;
 
 const VERSION: u32 = 1;
 

@@ -1,7 +1,8 @@
 //! Code actions: each provider adds those that it has for the lines asked about.
 
 use fortwarp_ide::{Cursor, Fix, check_files, compatible_fixes, loops};
-use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams};
+use serde_json::json;
+use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command};
 
 use super::world::View;
 
@@ -76,4 +77,15 @@ fn fix_all(view: &View, params: &CodeActionParams) -> Vec<CodeAction> {
         ..CodeAction::default()
     };
     edit.map(action).into_iter().collect()
+}
+
+/// An action that runs one of the commands about a loop. `line` counts from 0.
+pub fn command_on_line(view: &View, line: u32, title: &str, command: &str) -> CodeAction {
+    let argument = json!({"uri": view.uri, "line": line});
+    CodeAction {
+        title: title.into(),
+        kind: Some(CodeActionKind::EMPTY),
+        command: Some(Command::new(title.into(), command.into(), Some(vec![argument]))),
+        ..CodeAction::default()
+    }
 }

@@ -99,12 +99,21 @@ async fn status(session: Arc<Session>, argument: Value) -> Result<Value> {
     struct Argument {
         uri: Url,
     }
-    let answer = session.answer(&parsed::<Argument>(argument)?.uri, Need::Quick, |view| {
-        let (config, models) = (view.snapshot.config(), view.snapshot.models());
-        let (gpu, origin) = view.session.preferences().worker.target_gpu(config).ok()?;
-        let names = [("openacc", models.openacc), ("openmp", models.openmp), ("cuda", models.cuda), ("stdpar", models.stdpar)];
-        let models: Vec<&str> = names.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect();
-        Some(json!({"gpu": gpu.name, "gpu_source": origin, "known_gpus": Gpu::names(), "models": models, "memory": config.memory.unwrap_or_default()}))
-    }).await?;
-    Ok(answer.unwrap_or_default())
+    let Argument { uri } = parsed(argument)?;
+    Ok(session.answer(&uri, Need::Quick, status_of).await?.unwrap_or_default())
+}
+
+fn status_of(view: &View) -> Option<Value> {
+    let (config, models) = (view.snapshot.config(), view.snapshot.models());
+    let (gpu, origin) = view.session.preferences().worker.target_gpu(config).ok()?;
+    let names =
+        [("openacc", models.openacc), ("openmp", models.openmp), ("cuda", models.cuda), ("stdpar", models.stdpar)];
+    let models: Vec<&str> = names.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect();
+    Some(json!({
+        "gpu": gpu.name,
+        "gpu_source": origin,
+        "known_gpus": Gpu::names(),
+        "models": models,
+        "memory": config.memory.unwrap_or_default(),
+    }))
 }

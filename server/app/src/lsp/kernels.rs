@@ -1,41 +1,34 @@
-//! Kernels in the editor: their lenses and code actions, and measuring.
+//! Kernels in the editor: their lenses, code actions and inlay hints.
 
 mod markdown;
+mod measuring;
 mod registers;
 mod tuning;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, anyhow};
 use fortwarp_device::Gpu;
 use fortwarp_ide::kernels::{self, Figures, Planned, Registers, Subject};
 use fortwarp_kernel::plan::Options;
 use fortwarp_sema::Value as FortranValue;
-use fortwarp_worker::Control;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tower_lsp::jsonrpc::Result;
+use serde_json::json;
 use tower_lsp::lsp_types::{
-    CodeAction, CodeActionKind, CodeActionParams, CodeLens, Command, InlayHint, InlayHintLabel, InlayHintTooltip,
-    Range, Url,
+    CodeAction, CodeActionKind, CodeActionParams, CodeLens, InlayHint, InlayHintLabel, InlayHintTooltip, Range, Url,
 };
 
+pub use self::measuring::{MEASURE, MEASURE_PROCEDURE, SHOW_CUDA, measure, measure_procedure, show_cuda};
 pub use self::registers::keep_compiling;
 pub use self::tuning::{APPLY_TUNING, TUNE, apply, tune};
-use super::commands::{parsed, view_of};
-use super::jobs::{self, Job, Outcome};
+use super::actions::command_on_line;
 use super::lenses::lens;
 use super::lock;
 use super::session::Session;
 use super::world::View;
 use crate::gpu::GpuOrigin;
 use crate::history::History;
-use crate::measure::{Lab, Report, Request};
-
-pub const MEASURE: &str = "fortwarp.measure";
-pub const MEASURE_PROCEDURE: &str = "fortwarp.measureProcedure";
-pub const SHOW_CUDA: &str = "fortwarp.showCuda";
+use crate::measure::Lab;
 
 #[derive(Default)]
 pub struct Kernels {
@@ -113,12 +106,7 @@ pub fn lenses(view: &View) -> Vec<CodeLens> {
 
 pub fn actions(view: &View, params: &CodeActionParams) -> Vec<CodeAction> {
     let line = params.range.start.line;
-    let action = |(title, command): (&str, &str)| CodeAction {
-        title: title.into(),
-        kind: Some(CodeActionKind::EMPTY),
-        command: Some(Command::new(title.into(), command.into(), Some(vec![json!({"uri": view.uri, "line": line})]))),
-        ..CodeAction::default()
-    };
+    let action = |(title, command)| command_on_line(view, line, title, command);
     let Some(subject) = view.subject_on(line) else { return Vec::new() };
     let mut offered = vec![("Measure this loop", MEASURE), ("Show CUDA", SHOW_CUDA)];
     if subject.region().is_some() || matches!(subject, Subject::Global(_)) {
@@ -176,85 +164,4 @@ impl LoopArgument {
 /// What the files of a report are named after: `stiff-12`.
 fn report_stem(view: &View, detail: impl std::fmt::Display) -> String {
     format!("{}-{detail}", view.text().path().file_stem().unwrap_or_default().display())
-}
-
-/// `step` goes before each message of progress.
-fn measure_one(
-    view: &View,
-    subject: Subject,
-    argument: &LoopArgument,
-    job: &Job,
-    step: &str,
-) -> anyhow::Result<Report> {
-    let control = Control {
-        cancel: job.cancel.clone(),
-        progress: &|progress| job.progress(format_args!("{step}{progress}")),
-        ..Control::default()
-    };
-    let request = Request { options: argument.options(), ..Request::default() };
-    view.session.lab()?.measure(&view.snapshot, subject, &request, &control)
-}
-
-pub async fn measure(session: Arc<Session>, argument: Value) -> Result<Value> {
-    let argument: LoopArgument = parsed(argument)?;
-    let view = view_of(&session, &argument.uri).await?;
-    let place = Some((argument.uri.clone(), argument.line));
-    let job = session.start_job("Measuring".into(), place, move |job| {
-        let subject = view.subject_on(argument.line).context("this line is in no kernel or loop")?;
-        let report = measure_one(&view, subject, &argument, job, "")?;
-        if let Some(refusal) = &report.refusal {
-            return Err(anyhow!("{}:{}: {}", refusal.file, refusal.line, refusal.reason));
-        }
-        let summary = match (&report.not_measured, &report.previous) {
-            (Some(cause), _) => format!("{}: {cause}", report.brief()),
-            (_, Some(previous)) => format!("{}: {}", report.brief(), previous.change()),
-            _ => report.brief(),
-        };
-        Ok(Outcome {
-            summary: Some(summary),
-            report: Some(markdown::of_kernel(&report_stem(&view, report.line), &report)),
-        })
-    });
-    Ok(json!({"job": job.await}))
-}
-
-pub async fn measure_procedure(session: Arc<Session>, argument: Value) -> Result<Value> {
-    let argument: LoopArgument = parsed(argument)?;
-    let view = view_of(&session, &argument.uri).await?;
-    let place = Some((argument.uri.clone(), argument.line));
-    let job = session.start_job("Measuring".into(), place, move |job| {
-        let subjects = view.kernels_around(argument.line);
-        let procedure = subjects.first().context("this line is in no procedure with a kernel")?.procedure();
-        let name = &view.snapshot.program().scope(procedure).name;
-        let name = if name.is_empty() { "main" } else { name.as_str() };
-        let measure = |(position, subject): (usize, &Subject)| {
-            let step = format!("kernel {} of {}: ", position + 1, subjects.len());
-            (view.line_of(*subject) + 1, measure_one(&view, *subject, &argument, job, &step))
-        };
-        let reports: Vec<_> =
-            subjects.iter().enumerate().take_while(|_| !job.cancel.is_cancelled()).map(measure).collect();
-        let page = markdown::of_procedure(&report_stem(&view, name), &format!("The kernels of {name}"), &reports);
-        Ok(Outcome { summary: None, report: Some(page) })
-    });
-    Ok(json!({"job": job.await}))
-}
-
-pub async fn show_cuda(session: Arc<Session>, argument: Value) -> Result<Value> {
-    let argument: LoopArgument = parsed(argument)?;
-    let view = view_of(&session, &argument.uri).await?;
-    let job = session.start_job("Translating".into(), None, move |_| {
-        let subject = view.subject_on(argument.line).context("this line is in no kernel or loop")?;
-        let planned = Planned::new(&view.snapshot, subject, &argument.options());
-        let translation = planned
-            .translation(&view.snapshot)
-            .map_err(|refusal| anyhow!("{}: {}", view.snapshot.locate(refusal.span).short(), refusal.reason))?;
-        Ok(Outcome {
-            summary: None,
-            report: Some(jobs::Report::new(
-                report_stem(&view, view.line_of(subject) + 1) + ".cu",
-                &*translation.job.source,
-            )),
-        })
-    });
-    Ok(json!({"job": job.await}))
 }

@@ -7,8 +7,9 @@ use fortwarp_ide::kernels::{self, Subject};
 use fortwarp_ide::profile::{Profile, describe_timing, ncu_command};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::Result;
-use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionParams, CodeLens, Command};
+use tower_lsp::lsp_types::{CodeAction, CodeActionParams, CodeLens};
 
+use super::actions::command_on_line;
 use super::commands::{parsed, view_of};
 use super::jobs::{Outcome, Report};
 use super::kernels::LoopArgument;
@@ -16,7 +17,7 @@ use super::lenses::lens;
 use super::markup::fenced;
 use super::session::Session;
 use super::world::View;
-use crate::cli::output::counted;
+use crate::shown::counted;
 
 pub const NCU_COMMAND: &str = "fortwarp.ncuCommand";
 
@@ -48,17 +49,7 @@ fn kernel_on(view: &View, line: u32) -> Option<Subject<'_>> {
 pub fn actions(view: &View, params: &CodeActionParams) -> Vec<CodeAction> {
     let line = params.range.start.line;
     let title = "Write the ncu command for this procedure's kernels";
-    let action = |_| CodeAction {
-        title: title.into(),
-        kind: Some(CodeActionKind::EMPTY),
-        command: Some(Command::new(
-            title.into(),
-            NCU_COMMAND.into(),
-            Some(vec![json!({"uri": view.uri, "line": line})]),
-        )),
-        ..CodeAction::default()
-    };
-    kernel_on(view, line).map(action).into_iter().collect()
+    kernel_on(view, line).map(|_| command_on_line(view, line, title, NCU_COMMAND)).into_iter().collect()
 }
 
 /// `{uri, line}`: a page with the command. Nothing is run.

@@ -13,9 +13,9 @@ use serde_json::json;
 use super::Outcome;
 use super::offload::Offload;
 use super::verify::Verification;
-use crate::cli::output::shown_path;
 use crate::gpu::GpuOrigin;
 use crate::history::Previous;
+use crate::shown::shown_path;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {

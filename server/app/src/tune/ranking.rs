@@ -7,9 +7,9 @@ use fortwarp_device::result::Spread;
 use fortwarp_ide::tune::{Tuner, Variant, register_flag};
 use serde::Serialize;
 
-use crate::cli::output::{counted, shown_path};
 use crate::measure::Report;
 use crate::project::Rewrite;
+use crate::shown::{counted, shown_path};
 
 /// A variant wins only if its slowest time beats the original's fastest by this factor.
 const LEAST_GAIN: f64 = 1.03;

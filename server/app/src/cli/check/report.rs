@@ -10,7 +10,7 @@ use fortwarp_workspace::{Location, Snapshot, TextFile};
 use serde::Serialize;
 
 use super::SYNTAX_ERROR;
-use crate::cli::output::shown_path;
+use crate::shown::shown_path;
 
 #[derive(Default)]
 pub struct Report {

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::report::{OfferedFix, Place, Report, Reported};
-use crate::cli::output::{current_folder, relative_path};
+use crate::shown::{current_folder, relative_path};
 
 /// Stands for the current folder, by the name that most viewers know.
 const BASE: &str = "%SRCROOT%";

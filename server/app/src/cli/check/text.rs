@@ -7,7 +7,8 @@ use fortwarp_ide::Severity;
 use fortwarp_source::TextRange;
 
 use super::report::{Place, Report, Reported};
-use crate::cli::output::{counted, one_line};
+use crate::cli::output::one_line;
+use crate::shown::counted;
 
 /// A place with its label; the finding's own place has none.
 type Mark<'a> = (&'a Place, Option<&'a str>);

@@ -9,7 +9,8 @@ use fortwarp_workspace::Snapshot;
 use serde_json::{Value, json};
 
 use super::to_nanoseconds;
-use crate::cli::output::{counted, note, shown_path};
+use crate::cli::output::note;
+use crate::shown::{counted, shown_path};
 
 /// Runs of one program differ by about this much.
 const NOISE: f64 = 0.02;

@@ -22,12 +22,10 @@ use crate::lsp::session::{Need, Session, failure};
 use crate::lsp::world::View;
 use crate::measure::Request;
 use crate::project::Rewrite;
-use crate::tune::{DEFAULT_BUDGET_SECONDS, Tuning};
+use crate::tune::{DEFAULT_BUDGET_SECONDS, MOST_BUDGET_SECONDS, Tuning};
 
 pub const TUNE: &str = "fortwarp.tune";
 pub const APPLY_TUNING: &str = "fortwarp.applyTuning";
-
-const MOST_BUDGET_SECONDS: u64 = 86_400;
 
 #[derive(Default)]
 pub struct Offers(Mutex<Vec<Offer>>);
@@ -36,8 +34,8 @@ pub struct Offers(Mutex<Vec<Offer>>);
 struct Offer {
     key: Key,
     title: String,
-    /// From the kernel's first line to the first that changes.
-    offset: i64,
+    /// How far above the kernel's first line `old` starts.
+    lines_above: u32,
     old: String,
     new: String,
 }
@@ -59,7 +57,7 @@ impl Offer {
         // The lines from the kernel's first on must match too, or a comment added among them would misplace the edit.
         let first = before.min(view.line_of(subject) as usize);
         let [old, new] = [old, new].map(|lines| lines[first..lines.len() - after].concat());
-        Self { key: key(view, subject), title, offset: first as i64 - i64::from(view.line_of(subject)), old, new }
+        Self { key: key(view, subject), title, lines_above: view.line_of(subject) - first as u32, old, new }
     }
 }
 
@@ -67,7 +65,7 @@ impl Offer {
 pub fn offer(view: &View, subject: Subject) -> Option<(String, WorkspaceEdit)> {
     let offers = lock(&view.session.kernels.offers.0);
     let offer = offers.iter().find(|offer| offer.key == key(view, subject))?;
-    let line = u32::try_from(i64::from(view.line_of(subject)) + offer.offset).ok()?;
+    let line = view.line_of(subject).checked_sub(offer.lines_above)?;
     let range = TextRange::at(view.text().full_line_range(line).start(), TextSize::of(&offer.old));
     let edit = TextEdit { range: FileRange { file: view.file, range }, text: offer.new.clone() };
     (view.text().slice(range) == offer.old).then(|| Some((offer.title.clone(), view.workspace_edit([&edit])?)))?
