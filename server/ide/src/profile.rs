@@ -60,7 +60,10 @@ impl Profile {
 
     /// The kernels that name a procedure, but fit none of its regions any more.
     pub fn out_of_date(&self, id: ScopeId) -> Vec<&Kernel> {
-        let is_stale = |kernel: &&Kernel| matches!(kernel.placement, Placement::OutOfDate { procedure } if self.procedure(procedure) == id);
+        let is_stale = |kernel: &&Kernel| match kernel.placement {
+            Placement::OutOfDate { procedure } => self.procedure(procedure) == id,
+            _ => false,
+        };
         self.kernels.iter().filter(is_stale).collect()
     }
 }

@@ -14,7 +14,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
-    let described = |rule: &Rule| json!({"code": rule.code, "severity": rule.severity, "summary": rule.summary(), "page": rule.page()});
+    let described = |rule: &Rule| {
+        json!({
+            "code": rule.code,
+            "severity": rule.severity,
+            "summary": rule.summary(),
+            "page": rule.page(),
+        })
+    };
     let row = |rule: &&Rule| format!("{:<26} {:<8} {}\n", rule.code, rule.severity.name(), rule.summary());
     match (args.code, flags.wants_json()?) {
         (Some(rule), true) => output::print_json(described(rule))?,

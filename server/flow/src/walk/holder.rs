@@ -55,7 +55,10 @@ impl Walker<'_> {
 
     /// Whether the action falls on a temporary copy, which is never present just because the storage is.
     pub(super) fn map_temporary(&mut self, frame: &Frame, span: Span, map: &Map, states: &mut States) -> bool {
-        let is_copy = |state: &State| matches!(state.relation(&map.path), Some(Relation::Itself(name)) if name.address == Address::Temporary);
+        let is_copy = |state: &State| match state.relation(&map.path) {
+            Some(Relation::Itself(name)) => name.address == Address::Temporary,
+            _ => false,
+        };
         if self.residence != Residence::Separate || !states.iter().any(is_copy) {
             return false;
         }

@@ -144,9 +144,10 @@ impl Walker<'_> {
             self.findings.resets.extend(received);
         }
         if has(&|kind| matches!(kind, EventKind::Transfer { .. })) {
-            let is_sectioned = has(
-                &|kind| matches!(kind, EventKind::Transfer { region, .. } if region.values().any(|value| self.changes_each_pass(frame, value, sweep)) || !region.is_dense()),
-            );
+            let is_sectioned = has(&|kind| {
+                let EventKind::Transfer { region, .. } = kind else { return false };
+                region.values().any(|value| self.changes_each_pass(frame, value, sweep)) || !region.is_dense()
+            });
             let mut traffic = self.traffic(frame, nest, events, states);
             traffic.is_needless = traffic.is_needless
                 && !is_sectioned

@@ -51,8 +51,10 @@ fn leads_to_device(program: &Program, nest: &hir::Statement) -> bool {
     let (mut seen, mut waiting, mut found) = (FxHashSet::default(), Vec::new(), false);
     let mut visit = |statement: &hir::Statement, waiting: &mut Vec<ScopeId>| {
         let mut drives = directive_of(statement).is_some_and(|own| own.is_compute() || own.has_word("update"));
-        drives |= program.settings.models.stdpar
-            && matches!(&statement.kind, StatementKind::Do(own) if matches!(own.kind, LoopKind::Concurrent { is_forall: false, .. }));
+        if let StatementKind::Do(own) = &statement.kind {
+            drives |=
+                program.settings.models.stdpar && matches!(own.kind, LoopKind::Concurrent { is_forall: false, .. });
+        }
         if let StatementKind::Call(call) = &statement.kind {
             drives |= call.chevrons.is_some();
             waiting.extend(

@@ -60,6 +60,9 @@ rule! {
     pub(super) const IMPLICIT_DATA_REGION: Rule = Rule::hint("implicit-data-region", check);
 }
 
+const MESSAGE: &str = "this kernel's arrays are on the device already, but with no `default(present)` each launch \
+                       enters and leaves an implicit data region: an assumed 2 µs each way";
+
 fn check(check: &mut Check) {
     let (snapshot, program) = (check.snapshot, check.snapshot.program());
     for unit in check.device_units().into_iter().filter(|_| snapshot.models().openacc) {
@@ -71,17 +74,20 @@ fn check(check: &mut Check) {
                     continue;
                 }
                 let residency = snapshot.residency();
-                let is_repeated = around.iter().any(|outer| matches!(outer.kind, StatementKind::Do(_))) || residency.is_called_in_loop(unit);
+                let is_repeated = around.iter().any(|outer| matches!(outer.kind, StatementKind::Do(_)))
+                    || residency.is_called_in_loop(unit);
                 let clauses = || outer().flat_map(|outer| &outer.clauses).filter(|clause| clause.is_data());
                 let is_listed = |name: &str| {
-                    clauses().flat_map(|clause| &clause.arguments).any(|item| item.designator().is_some_and(|own| own.to_string() == name))
+                    clauses()
+                        .flat_map(|clause| &clause.arguments)
+                        .any(|item| item.designator().is_some_and(|own| own.to_string() == name))
                 };
                 let arrays = || residency.observations(directive.span).iter().filter(|own| own.stage == Stage::Use);
                 let has_implied = arrays().any(|own| own.residence != Residence::DeviceOnly && !is_listed(&own.name));
                 if is_repeated && has_implied && arrays().all(|own| own.presence == Presence::Yes) {
-                    let message = "this kernel's arrays are on the device already, but with no `default(present)` each launch enters \
-                                   and leaves an implicit data region: an assumed 2 µs each way";
-                    check.report(directive.span, message).fix_to_review("Add `default(present)`", |writer| writer.add_clause(directive.span, "default(present)"));
+                    check.report(directive.span, MESSAGE).fix_to_review("Add `default(present)`", |writer| {
+                        writer.add_clause(directive.span, "default(present)")
+                    });
                 }
             }
         });

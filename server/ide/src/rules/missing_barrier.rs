@@ -186,7 +186,9 @@ fn across_passes(analysed: &Analysed, nest: &Loop, group: &Group, budget: &mut u
 fn runs_on(program: &Program, analysed: &Analysed, nest: &Loop) -> bool {
     let mut has_barrier = false;
     program.body(analysed.kernel.procedure).walk(&mut |statement| {
-        has_barrier |= matches!(&statement.kind, StatementKind::Directive(own) if own.name == "barrier" && analysed.kernel.span.contains(own.span));
+        if let StatementKind::Directive(own) = &statement.kind {
+            has_barrier |= own.name == "barrier" && analysed.kernel.span.contains(own.span);
+        }
     });
     let own = analysed.directives_around(program, nest.header).pop();
     !has_barrier && own.is_some_and(|own| own.name.starts_with("do") && own.has_clause("nowait"))

@@ -67,7 +67,12 @@ fn check(check: &mut Check) {
             };
             let Some(read) = read else { continue };
             // A structure may have default values, and a private pointer is set by statements that leave no trace here.
-            let has_defaults = matches!(program.declared(symbol).ty, Type::Derived(own) if program.components(own).iter().any(|member| program.symbol(*member).initial.is_some()));
+            let has_defaults = match program.declared(symbol).ty {
+                Type::Derived(own) => {
+                    program.components(own).iter().any(|member| program.symbol(*member).initial.is_some())
+                }
+                _ => false,
+            };
             let name = program.symbol(symbol).name.as_str();
             let inside = nest.map_or(read, |nest| nest.header);
             let Some((directive, clause)) = private_clause(program, analysed, inside, name) else { continue };

@@ -64,10 +64,10 @@ fn check(check: &mut Check) {
         absent.dedup();
         for (item, name) in absent {
             if program.lookup(unit, name).is_some_and(|array| program.declared(array).is_assumed_size()) {
-                check
-                    .report(item, format!("`{name}` is an assumed-size array that is not on the device, and no clause gives its bounds"))
-                    .symbol(name)
-                    .related(directive.span, "this kernel has to copy it");
+                let message = format!(
+                    "`{name}` is an assumed-size array that is not on the device, and no clause gives its bounds"
+                );
+                check.report(item, message).symbol(name).related(directive.span, "this kernel has to copy it");
             }
         }
     });

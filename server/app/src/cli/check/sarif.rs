@@ -94,7 +94,9 @@ fn level(severity: Severity) -> &'static str {
 /// `[a](1)` would be a link.
 fn message(text: &str) -> Value {
     let text = without_placeholders(text);
-    json!({"text": if text.contains("](") { text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]") } else { text }})
+    let text =
+        if text.contains("](") { text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]") } else { text };
+    json!({"text": text})
 }
 
 fn without_placeholders(text: &str) -> String {
@@ -118,5 +120,10 @@ fn uri(path: &Path) -> String {
 }
 
 fn region(place: &Place) -> Value {
-    json!({"startLine": place.line, "startColumn": place.column, "endLine": place.end_line, "endColumn": place.end_column})
+    json!({
+        "startLine": place.line,
+        "startColumn": place.column,
+        "endLine": place.end_line,
+        "endColumn": place.end_column,
+    })
 }
