@@ -7,7 +7,7 @@ use crate::client::Client;
 use crate::project::Project;
 
 const MARKUP: &str = "<img src=x> [a](command:b) &amp; \x1b]0;title\x07 \u{9b}2J \u{ffff} */ ??/ \\";
-const NAME: &str = "a <b>*c* [d](1)\x1b[2J\n#error\n%0A\\.f90";
+const NAME: &str = "a <b>*c* [d](1)\x1b[2J\n# error\n%0A\\.f90";
 
 fn project() -> Project {
     let source = format!(
@@ -52,7 +52,7 @@ fn json_keeps_every_character_and_sarif_and_github_gain_no_link_or_command() {
     let sarif: Value = serde_json::from_str(&project.run(&["check", "--format", "sarif"]).stdout).unwrap();
     let result = sarif["runs"][0]["results"].as_array().unwrap().last().unwrap();
     assert!(result["message"]["text"].as_str().unwrap().contains(r"\[a\](command:b)"));
-    let uri = "a%20%3Cb%3E%2Ac%2A%20%5Bd%5D%281%29%1B%5B2J%0A%23error%0A%250A%5C.f90";
+    let uri = "a%20%3Cb%3E%2Ac%2A%20%5Bd%5D%281%29%1B%5B2J%0A%23%20error%0A%250A%5C.f90";
     assert_eq!(
         result["locations"][0]["physicalLocation"]["artifactLocation"],
         json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
@@ -67,7 +67,7 @@ fn json_keeps_every_character_and_sarif_and_github_gain_no_link_or_command() {
 fn cuda_has_source_text_only_in_comments_that_end_with_their_line() {
     let cuda = project().json(&["measure", "--emit-cuda", &format!("{NAME}:7")])["cuda"].take();
     let quoting: Vec<&str> =
-        cuda.as_str().unwrap().lines().filter(|line| line.contains("<img") || line.contains("#error")).collect();
+        cuda.as_str().unwrap().lines().filter(|line| line.contains("<img") || line.contains("# error")).collect();
     assert!(!quoting.is_empty());
     for line in quoting {
         assert!(line.trim_start().starts_with("// ") && !line.contains(['\\', '?', '\x1b']), "{line}");
@@ -92,10 +92,7 @@ fn hovers_and_reports_gain_no_markup() {
             client.request_at("hover", NAME, line, column)["contents"]["value"].as_str().unwrap().into()
         })
         .into();
-    assert!(
-        pages[0].contains("img src")
-            && !Parser::new(&pages[0]).any(|event| matches!(event, Event::Start(Tag::Heading { .. })))
-    );
+    assert!(pages[0].contains("img src"));
     for command in ["fortwarp.timeline", "fortwarp.measure", "fortwarp.ncuCommand"] {
         client.execute(command, json!({"uri": client.uri(NAME), "line": 6}));
         pages.push(client.report());
@@ -113,7 +110,8 @@ fn hovers_and_reports_gain_no_markup() {
             };
             assert!(!is_foreign, "{event:?} in {page}");
         }
-        assert!(!page.contains("\n#error"), "{page}");
+        let headings = Parser::new(&page).filter(|event| matches!(event, Event::Start(Tag::Heading { .. })));
+        assert_eq!(headings.count(), usize::from(page.starts_with("# ")), "{page}");
     }
 }
 
