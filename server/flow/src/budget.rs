@@ -16,6 +16,8 @@ use crate::walk::{Fuel, Outcome, Task};
 
 /// The steps of a first try, which is enough for most storage.
 const TRIAL_FUEL: u32 = 250;
+/// Storage that other procedures name more often than this gets no first try, which would be too short for it.
+const MOST_NAMED_IN_TRIAL: usize = 20;
 /// The steps that a later try gets at least, and at most.
 const LEAST_FUEL: u32 = 512;
 const MOST_FUEL: u32 = 1 << 20;
@@ -56,8 +58,10 @@ impl Walks {
     ) -> Option<Self> {
         let mut scheduler = Scheduler { program, graph, earlier, is_unwanted, walks: Self::default() };
         let trial = Fuel { steps: TRIAL_FUEL, detailed: TRIAL_FUEL, is_trial: true };
-        let mut unfinished =
-            scheduler.run(objects.into_iter().map(|object| Task::new(program, graph, object, None, trial)))?;
+        let tasks = objects.into_iter().map(|object| Task::new(program, graph, object, None, trial));
+        let (mut unfinished, brief): (Vec<Task>, Vec<Task>) =
+            tasks.partition(|task| is_widely_named(graph, &task.object));
+        unfinished.extend(scheduler.run(brief)?);
         let mut steps = 0;
         for shared in [shared_fuel(graph), SHARED_FUEL / 2] {
             let fuel = share(shared, unfinished.len());
@@ -95,6 +99,11 @@ impl Scheduler<'_> {
         }
         Some(unfinished)
     }
+}
+
+fn is_widely_named(graph: &Graph, object: &Path) -> bool {
+    let users = graph.touchers.get(&object.root()).into_iter().flatten();
+    users.flat_map(|user| graph.procedure(*user).positions_naming(object)).nth(MOST_NAMED_IN_TRIAL).is_some()
 }
 
 fn shared_fuel(graph: &Graph) -> usize {
