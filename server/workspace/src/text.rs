@@ -76,7 +76,8 @@ impl TextFile {
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let bytes = self.text().as_bytes();
+            let text = self.borrowed();
+            let bytes = text.as_bytes();
             let ends_line =
                 |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
             std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1)).collect()
@@ -86,7 +87,7 @@ impl TextFile {
     /// The empty stretch after a final line end is not a line.
     pub fn line_count(&self) -> u32 {
         let starts = self.line_starts();
-        starts.len() as u32 - u32::from(starts.last() == Some(&(self.text().len() as u32)))
+        starts.len() as u32 - u32::from(starts.last() == Some(&(self.borrowed().len() as u32)))
     }
 
     pub fn line_of(&self, offset: TextSize) -> u32 {
@@ -164,6 +165,13 @@ mod tests {
         assert_eq!(file.offset(Position { line: 1, column: 1 }, Encoding::Utf16), 4.into());
         assert_eq!(file.offset(Position { line: u32::MAX, column: 0 }, Encoding::Utf16), 8.into());
         assert_eq!(file.position(99.into(), Encoding::Utf32), Position { line: 1, column: 1 });
+    }
+
+    #[test]
+    fn a_packed_text_is_kept_whole_only_once_it_is_shown() {
+        let file = TextFile::packed("a.f90".into(), "é\nb\n");
+        assert_eq!((file.line_count(), &*file.borrowed(), file.text.get()), (2, "é\nb\n", None));
+        assert_eq!((file.line(0), file.text.get().is_some()), ("é", true));
     }
 
     #[test]
