@@ -37,7 +37,10 @@ rule! {
     ///
     /// Vendors' extensions and the additions of OpenMP 6.0 are accepted. So is an unknown word in capitals amid lower
     /// case, which may be a macro that the build defines. If you set `models`, the directives of other models are
-    /// comments.
+    /// comments. If you do not, a fault in host OpenMP is only a hint in a procedure that also has OpenACC.
+    ///
+    /// Some compilers let scalars go unlisted under OpenACC's `default(none)`. A procedure that does so four times or
+    /// more gets one warning for all of them.
     ///
     /// ## Faulty
     ///

@@ -13,7 +13,7 @@ rule! {
     /// to a second array. Where the iterations only add to each other's elements, `atomic` is enough.
     ///
     /// Only proven dependences are reported: see [how they are found](../mapping.md#dependences). Red-black strides, ranges
-    /// that do not meet, `seq`, `auto` and loops that `kernels` decides on are quiet.
+    /// that do not meet, `u(i) = u(1)`, `seq`, `auto` and loops that `kernels` decides on are quiet.
     ///
     /// ## Faulty
     ///

@@ -79,6 +79,13 @@ fn may_export(snapshot: &Snapshot, module: ScopeId, name: &str) -> bool {
     if program.exported(module, name).is_some() || (is_public && program.may_be_declared_elsewhere(module, name)) {
         return true;
     }
+    // A declaration that could not be read may be the one that has it.
+    let (file, scope) = (program.file(module.file), program.scope(module));
+    let procedures = file.unit(scope).and_then(|unit| unit.contained.first());
+    let declarations = scope.range.start..procedures.map_or(scope.range.end, |first| first.range.start);
+    if file.ast.problems.iter().any(|problem| !problem.in_directive && declarations.contains(&problem.range.start)) {
+        return true;
+    }
     let (search, use_statement) = (WordSearch::new(name), WordSearch::new("use"));
     let mut reached = vec![module];
     for index in 0.. {
@@ -111,7 +118,13 @@ fn only_names_that_are_surely_absent_are_reported() {
         module wrapper
           use netcdf  ! hint: [unknown-module]
         end module
+        module broken
+          integer :: levels
+          private
+          public :: levels,, top  ! error: [syntax-error]
+        end module
         !--- main.f90
+        use broken, only: levels
         use grid, only: cell  ! warning: [unknown-import] cell \"did you mean `cells`?\"
         use grid, only: s => secret  ! warning: [unknown-import] secret \"is private\"
         use grid, only: blocks
