@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use fortwarp_device::result::Spread;
 use fortwarp_device::units;
 use fortwarp_ide::kernels::{self, Planned, Subject};
+use fortwarp_kernel::sizes::{Size, Source};
 use fortwarp_kernel::stable_hash;
 use fortwarp_sema::hir::StatementKind;
 use fortwarp_workspace::Snapshot;
@@ -72,7 +73,9 @@ impl History {
             record.identity.fingerprint == fingerprint && record.identity.procedure == procedure.as_str()
         });
         let latest = own.max_by_key(|record| record.time_us.is_some())?;
-        Some((latest, latest.sizes == sizes))
+        let is_unknown = |size: &Size| planned.plan.is_partial && size.source == Source::Assumed;
+        let agrees = |size: &Size| is_unknown(size) || latest.sizes.get(&size.name) == sizes.get(&size.name);
+        Some((latest, planned.plan.sizes.reported.iter().all(agrees)))
     }
 
     /// A loop has no name. It is known by the arrays that it writes, or else by its place among the kernels, and

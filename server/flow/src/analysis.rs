@@ -4,7 +4,7 @@ mod gather;
 mod launches;
 mod situations;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fortwarp_sema::{LIBRARY_FILE, Program, ScopeId, SymbolId};
 use fortwarp_source::{FileId, Span};
@@ -37,6 +37,7 @@ struct Work {
     walks: Walks,
     /// The variables that hold anything which reaches the device.
     device_roots: FxHashSet<Id>,
+    handed_out: OnceLock<FxHashSet<Id>>,
 }
 
 /// The last whole analysis of any program that has these declarations.
@@ -127,7 +128,7 @@ impl Work {
         let device_roots = objects.iter().map(Path::root).collect();
         let earlier = earlier.and_then(|work| Some((&work.walks, Changes::between(&work.graph, &graph)?)));
         let walks = Walks::of(program, &graph, objects, earlier, is_unwanted)?;
-        Some(Self { graph, walks, device_roots })
+        Some(Self { graph, walks, device_roots, handed_out: OnceLock::new() })
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct Procedure {
     pub calls: Box<[u32]>,
     /// The positions that give a static variable a constant.
     pub switches: Box<[u32]>,
+    /// The arms that may end the program, by each variable that their conditions test.
+    pub stopping: Index,
     /// Sorted by offset.
     pub marks: Box<[Mark]>,
     /// Sorted: the variables that its conditions, bounds, queues and calls depend on.

@@ -170,7 +170,9 @@ fn worst_overlap(accesses: &Accesses, carrier: LoopId, list: &[&Access]) -> Opti
     let with_reads = writes.iter().flat_map(|write| reads.iter().map(move |read| (*write, *read)));
     let with_writes =
         writes.iter().enumerate().flat_map(|(at, write)| writes[at..].iter().map(move |other| (*write, *other)));
-    let pairs = with_reads.chain(with_writes).filter(|(write, other)| !(write.is_atomic && other.is_atomic));
+    let pairs = with_reads
+        .chain(with_writes)
+        .filter(|(write, other)| !(write.is_atomic && other.is_atomic || plainly_differ(write, other)));
     let overlaps = pairs.enumerate().map(|(count, (write, other))| {
         (if count < MAX_PAIRS { accesses.overlap(carrier, write, other) } else { Overlap::Unknown }, write, other)
     });
@@ -184,4 +186,11 @@ fn worst_overlap(accesses: &Accesses, carrier: LoopId, list: &[&Access]) -> Opti
     }
     let (overlap, write, other) = worst?;
     Some(Obstacle::Array { write: Box::new(write.clone()), other: Box::new(other.clone()), overlap })
+}
+
+/// Whether some subscript is a different constant in each.
+fn plainly_differ(own: &Access, other: &Access) -> bool {
+    let differ =
+        |(own, other): (&Affine, &Affine)| own.as_constant().zip(other.as_constant()).is_some_and(|(a, b)| a != b);
+    !own.is_reshaped && !other.is_reshaped && own.subscripts.iter().zip(&other.subscripts).any(differ)
 }

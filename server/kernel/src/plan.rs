@@ -31,6 +31,8 @@ pub struct Plan {
     pub sizes: Sizes,
     /// One for each launch of the schedule; there is at least one.
     pub shapes: Vec<Shape>,
+    /// Following the whole program may replace some assumed sizes.
+    pub is_partial: bool,
 }
 
 impl Plan {
@@ -57,7 +59,8 @@ impl Plan {
         };
         let sizes = Sizes::choose(&kernel, &schedule, &request);
         let shapes = schedule.launches.iter().map(|launch| Shape::of(&kernel, &schedule, &sizes, launch)).collect();
-        Self { kernel, schedule, sizes, shapes }
+        let is_partial = request.known.is_partial();
+        Self { kernel, schedule, sizes, shapes, is_partial }
     }
 
     /// The launch that stands for the kernel where only one can be shown: that with the most threads.

@@ -34,11 +34,10 @@ impl CookedRange {
         self.start <= offset && offset <= self.end
     }
 
-    /// The first of some items, which stand in source order, whose range contains this one.
+    /// The first of some items, which are sorted by their ends, whose range contains this one.
     pub fn holder_in<T>(self, items: &[T], range_of: impl Fn(&T) -> Self) -> Option<&T> {
-        items
-            .get(items.partition_point(|item| range_of(item).end < self.end))
-            .filter(|item| range_of(item).contains(self))
+        let first = items.partition_point(|item| range_of(item).end < self.end);
+        items[first..].iter().find(|item| range_of(item).contains(self))
     }
 
     pub fn contains(self, other: Self) -> bool {

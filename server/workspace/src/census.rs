@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use fortwarp_sema::SymbolId;
 use fortwarp_source::scan::{is_word_byte, strip_word};
 use fortwarp_source::{FileRange, Models, declares_device_data, models_mentioned};
 use smol_str::SmolStr;
@@ -24,7 +25,7 @@ pub struct Census {
     pub concurrent_loops: usize,
     /// Compute constructs and launches.
     kernels: usize,
-    /// The words of the left-out blocks that declare CUDA data, in lower case.
+    /// For one source: the words of the left-out blocks that declare CUDA data, in lower case.
     device_words: BTreeSet<SmolStr>,
 }
 
@@ -45,7 +46,9 @@ impl Census {
             let lines = text.lines().filter(|line| is_gpu_code(line)).count();
             let macros = if lines > 0 { snapshot.macros_that_would_read(range) } else { Vec::new() };
             if !macros.is_empty() && text.lines().any(declares_device_data) {
-                let words = text.split(|character: char| !u8::try_from(character).is_ok_and(is_word_byte));
+                let code = text.lines().filter_map(|line| line.split('!').next());
+                let words = code
+                    .flat_map(|line| line.split(|character: char| !u8::try_from(character).is_ok_and(is_word_byte)));
                 census.device_words.extend(words.map(|word| word.to_ascii_lowercase().into()));
             }
             macros.into_iter().for_each(|name| *census.left_out.entry(name).or_default() += lines);
@@ -57,7 +60,6 @@ impl Census {
         self.gpu_lines += other.gpu_lines;
         self.concurrent_loops += other.concurrent_loops;
         self.kernels += other.kernels;
-        self.device_words.extend(other.device_words.iter().cloned());
         other.left_out.iter().for_each(|(name, lines)| *self.left_out.entry(name.clone()).or_default() += lines);
     }
 
@@ -90,8 +92,7 @@ impl Snapshot {
     pub fn census(&self) -> Arc<Census> {
         self.cached((), || {
             let mut all = Census::default();
-            let of = |source: &Arc<Source>| self.program().kept(source.file, || Census::of(self, source));
-            in_parallel(self.sources(), of).iter().for_each(|own| all.add(own));
+            in_parallel(self.sources(), |source| self.census_of(source)).iter().for_each(|own| all.add(own));
             all
         })
     }
@@ -113,7 +114,12 @@ impl Snapshot {
     }
 
     /// Whether the build that compiles the CUDA kernels, which nobody has described, may make a variable device data.
-    pub fn may_be_device_data(&self, name: &str) -> bool {
-        self.config().models.is_none() && self.census().device_words.contains(name)
+    pub fn may_be_device_data(&self, variable: SymbolId) -> bool {
+        let source = self.source(variable.scope.file).filter(|_| self.config().models.is_none());
+        source.is_some_and(|source| self.census_of(source).device_words.contains(&self.program().symbol(variable).name))
+    }
+
+    fn census_of(&self, source: &Source) -> Arc<Census> {
+        self.program().kept(source.file, || Census::of(self, source))
     }
 }

@@ -507,3 +507,53 @@ program p
   call work(a, .false.)
   !$acc end data
 end program
+
+!=== a stop in no branch hides nothing
+program p
+  real :: a(9)
+  stop 'build with MPI'
+  a = 0
+  !$acc data copyin(a)
+  !$acc kernels
+  a = a + 1
+  !$acc end kernels
+  print *, a ! error: [stale-host-read]
+  !$acc end data
+end program
+
+!=== a label after a stop may be reached from a read
+program p
+  real :: a(9)
+  logical :: has_input
+  read *, has_input
+  a = 0
+  !$acc data copyin(a)
+  if (has_input) then
+    read (1, *, end=20) n
+    stop 'too much input'
+    close (1)
+20  continue
+    !$acc kernels
+    a = a + 1
+    !$acc end kernels
+    print *, a ! error: [stale-host-read]
+  end if
+  !$acc end data
+end program
+
+!=== a flag is known after a test that stops
+program p
+  real :: a(9)
+  logical :: gpu
+  read *, gpu
+  a = 0
+  !+ if (.not. gpu) stop 'needs a GPU'
+  if (gpu) then
+    !$acc enter data copyin(a)
+  end if
+  !$acc kernels present(a) ! error: [not-present]
+  a = a + 1
+  !$acc end kernels
+  !$acc exit data copyout(a)
+  print *, a
+end program

@@ -2,11 +2,13 @@
 
 use fortwarp_sema::{Program, ScopeId, SymbolId};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Residency, path_of};
+use super::{Residency, Work, path_of};
+use crate::graph::Graph;
 use crate::objects::{distinct, origins};
-use crate::path::Path;
+use crate::ops::{OpKind, Target};
+use crate::path::{Id, Path};
 use crate::procedure::Mark;
 use crate::results::{Residence, Situation};
 use crate::walk::{Fuel, Outcome, Probe, Task};
@@ -16,7 +18,7 @@ const SHARED_STEPS: u32 = 50_000;
 const LEAST_STEPS: u32 = 1000;
 /// After so many, a walk passes over what the host does to data that is not on the device.
 const DETAILED_STEPS: u32 = 1000;
-/// Where nothing maps a variable, a walk can only find that it is handed to code out of sight.
+/// Where nothing can map a variable, a walk only finds whether it has storage and values.
 const UNMAPPED_STEPS: u32 = 300;
 /// A dummy may stand for hundreds of arrays that nothing maps, which all give the same answer.
 const MOST_UNMAPPED: usize = 8;
@@ -72,9 +74,13 @@ impl Residency {
         wanted.iter().map(|mark| mark.and_then(|mark| found.get(&mark.offset).cloned()).unwrap_or_default()).collect()
     }
 
-    /// By this program, or by a caller out of sight.
+    /// By this program, or by code out of sight, which may also use common blocks.
     fn may_be_mapped(&self, object: &Path) -> bool {
-        self.work.device_roots.contains(&object.root()) || self.work.graph.dummy_owners.contains_key(&object.root())
+        let (Work { graph, device_roots, handed_out, .. }, root) = (&*self.work, object.root());
+        device_roots.contains(&root)
+            || graph.dummy_owners.contains_key(&root)
+            || root.symbol().is_none()
+            || handed_out.get_or_init(|| handed_to_unseen_code(graph)).contains(&root)
     }
 
     /// Those that may be mapped, and a few of the others.
@@ -87,4 +93,28 @@ impl Residency {
         });
         objects
     }
+}
+
+/// The variables that code out of sight may map, under any name.
+fn handed_to_unseen_code(graph: &Graph) -> FxHashSet<Id> {
+    let (mut work, mut all) = (Vec::new(), FxHashSet::default());
+    for op in graph.procedures.iter().flat_map(|procedure| &procedure.ops) {
+        if let OpKind::Forget { path, may_map: true } = &op.kind {
+            work.extend(path.0.iter().map(|step| step.id));
+        }
+    }
+    while let Some(id) = work.pop() {
+        if !all.insert(id) {
+            continue;
+        }
+        work.extend(graph.actuals(id).flat_map(|(_, actual)| actual.0.iter().map(|step| step.id)));
+        for (procedure, position) in graph.points.get(&id).into_iter().flatten() {
+            if let OpKind::Point(point) = &graph.procedure(*procedure).op(*position).kind
+                && let Target::Known { path, .. } = &point.target
+            {
+                work.extend(path.0.iter().map(|step| step.id));
+            }
+        }
+    }
+    all
 }

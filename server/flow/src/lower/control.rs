@@ -8,7 +8,7 @@ use fortwarp_source::{CookedRange, Span};
 use smol_str::SmolStr;
 
 use super::Lowerer;
-use crate::ops::{Ending, Loop, OpKind};
+use crate::ops::{Ending, Loop, NO_PARENT, OpKind};
 use crate::path::Id;
 use crate::symbolic::Sym;
 
@@ -30,9 +30,11 @@ fn has_jump(statements: &[Statement]) -> bool {
     found
 }
 
-/// Whether the statements after a `stop` do something, and no label leads into their start.
+/// Whether the statements after a `stop` do something, and no label leads into them.
 fn is_fenced_off(rest: &[Statement]) -> bool {
-    rest.first().is_some_and(|next| next.label.is_none() && !matches!(next.kind, StatementKind::Return))
+    let mut has_label = false;
+    rest.iter().for_each(|outer| outer.walk(&mut |inner| has_label |= inner.label.is_some()));
+    !has_label && rest.first().is_some_and(|next| !matches!(next.kind, StatementKind::Return))
 }
 
 impl Lowerer<'_> {
@@ -60,7 +62,9 @@ impl Lowerer<'_> {
             let Some(mut reach) = self.backward_goto(first) else {
                 self.statement(first);
                 // Ports fence off what they do not support with a `stop` in front of it.
-                if self.flat.is_none() && matches!(first.kind, StatementKind::Stop) && is_fenced_off(rest) {
+                // One in no branch comes from a build that is not described, and would hide all that follows.
+                let may_fence = self.flat.is_none() && self.parent != NO_PARENT;
+                if may_fence && matches!(first.kind, StatementKind::Stop) && is_fenced_off(rest) {
                     self.push(OpKind::Jump(u32::MAX), first.span);
                 }
                 list = rest;
@@ -216,7 +220,9 @@ impl Lowerer<'_> {
                 });
             }
         });
-        if self.position() == start + 1 + branches.arms.len() as u32 {
+        let may_guard = self.program.scope(self.scope).has_directives
+            && branches.arms.iter().any(|arm| ending(&arm.body) == Ending::Stops);
+        if self.position() == start + 1 + branches.arms.len() as u32 && !may_guard {
             self.truncate(start, marks);
         }
     }

@@ -4,7 +4,7 @@ use fortwarp_sema::Attributes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowerer;
-use crate::ops::{Action, Agent, Argument, Fill, Mode, NO_PARENT, Op, OpKind, Target};
+use crate::ops::{Action, Agent, Argument, Ending, Fill, Mode, NO_PARENT, Op, OpKind, Target};
 use crate::path::{Id, Path};
 use crate::procedure::{Index, Procedure};
 use crate::symbolic::Sym;
@@ -48,6 +48,7 @@ impl Lowerer<'_> {
         link_jumps(&mut self.ops);
         let (mut touches, mut sets, mut calls, mut notes) = (Vec::new(), Vec::new(), Vec::new(), self.notes);
         let (mut inputs, mut tests, mut switches) = (FxHashSet::default(), Vec::new(), Vec::new());
+        let mut stopping = Vec::new();
         for (op, position) in self.ops.iter().zip(0..) {
             op.kind.for_each_path(&mut |path| touches.push((path.root(), position)));
             for_each_value(&op.kind, &mut |value| value.for_each_id(&mut |id| _ = inputs.insert(id)));
@@ -57,7 +58,10 @@ impl Lowerer<'_> {
                     let values = call.arguments.iter().filter_map(|argument| argument.value.as_ref());
                     values.for_each(|value| value.for_each_id(&mut |id| tests.push(id)));
                 }
-                OpKind::Arm { condition: Some(condition), .. } => condition.for_each_id(&mut |id| tests.push(id)),
+                OpKind::Arm { condition: Some(condition), ending } => condition.for_each_id(&mut |id| {
+                    tests.push(id);
+                    stopping.extend((*ending != Ending::GoesOn).then_some((id, position)));
+                }),
                 OpKind::Set(id, value) => {
                     sets.push((*id, position));
                     let is_switch = value.as_ref().is_some_and(|own| own.1.is_constant()) && id.is_static(self.program);
@@ -93,6 +97,7 @@ impl Lowerer<'_> {
             sets,
             calls: calls.into(),
             switches: switches.into(),
+            stopping: if notes.uses_device { Index::new(stopping) } else { Index::default() },
             marks: self.marks.into(),
             inputs: sorted(inputs).into(),
             names: self.names,

@@ -47,7 +47,7 @@ impl<'a> Walker<'a> {
         positions
     }
 
-    fn is_logical(&self, id: Id) -> bool {
+    pub(super) fn is_logical(&self, id: Id) -> bool {
         id.symbol().is_some_and(|symbol| matches!(self.program.declared(symbol).ty, Type::Logical(_)))
     }
 

@@ -59,6 +59,10 @@ impl Walker<'_> {
             }
             if seen.insert(id) {
                 positions.extend(self.calls_setting(frame, id));
+                // After `if (.not. gpu) stop`, a later `if (gpu)` is sure to hold.
+                let stops =
+                    |at: &&u32| matches!(procedure.op(**at).kind, OpKind::Arm { ending, .. } if graph.stops(ending));
+                positions.extend(procedure.stopping.of(id).iter().filter(|_| self.is_logical(id)).filter(stops));
             }
         }
         if procedure.notes.uses_device && !positions.is_empty() {

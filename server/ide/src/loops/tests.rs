@@ -114,3 +114,15 @@ fn a_short_gang_loop_takes_over_the_loops_inside_it() {
         &nest("gang vector collapse(3)", ""),
     );
 }
+
+#[test]
+fn a_dependence_is_found_among_very_many_accesses_to_other_columns() {
+    let columns: String = (1..=300).map(|column| format!("a(i, {column}) = a(i, {column}) * 2\n")).collect();
+    crate::fixture::check_only(
+        &["loop-carried-dependence"],
+        &format!(
+            "subroutine s(a, n)\nreal :: a(n, 301)\n!$acc parallel loop\ndo i = 2, n\n{columns}\
+             a(i, 301) = a(i - 1, 301) + 1 ! error: [loop-carried-dependence]\nend do\nend"
+        ),
+    );
+}

@@ -31,7 +31,15 @@ fn rests_on_a_guess(snapshot: &Snapshot, fault: &Fault) -> bool {
         | LostDeviceWrite
         | LostHostWrite
         | UndefinedCopiedBack => snapshot.doubts_concurrent_loops(),
-        HostAddress => [&fault.name, &fault.origin].iter().any(|name| snapshot.may_be_device_data(name)),
+        HostAddress => {
+            let program = snapshot.program();
+            let callers = fault.spot.calls.iter().filter_map(|call| super::unit_at(program, *call));
+            callers.chain([fault.spot.scope]).any(|scope| {
+                let mut variables =
+                    [&fault.name, &fault.origin].into_iter().filter_map(|name| program.lookup(scope, name));
+                variables.any(|variable| snapshot.may_be_device_data(variable))
+            })
+        }
         _ => false,
     }
 }

@@ -275,3 +275,35 @@ fn the_one_mapped_array_among_many_that_a_dummy_stands_for_is_followed() {
     let said = crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned();
     assert!(said.contains("depends on the caller"), "{said}");
 }
+
+#[test]
+fn a_call_that_is_not_followed_may_assign_its_arguments_and_module_variables() {
+    let filler = format!("print *, '{}'\n", "x".repeat(8000)).repeat(400);
+    for (size, is_kept) in [("given", false), ("shared", false), ("own", true)] {
+        let fixture = Fixture::new(&format!(
+            "module m\ninteger :: shared\nend\nprogram main\nuse m\ninteger :: given, own\nreal, allocatable :: a(:)\n\
+             given = 2\nshared = 2\nown = 2\ncall read_input(given)\nallocate(a({size}))\n\
+             !$acc enter data create(a)\n$0a = 0\nend\nsubroutine read_input(n)\n{filler}end"
+        ));
+        let said = crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned();
+        assert_eq!(said.contains("2, 8 B"), is_kept, "{said}");
+    }
+}
+
+#[test]
+fn an_array_that_goes_to_unseen_code_is_unknown_however_far_away() {
+    let said =
+        |text: String| crate::hover(&Fixture::new(&text).cursor(), false, None).unwrap().blocks[0].text().to_owned();
+    let long = format!(
+        "module m\nreal :: u(9)\nend\nuse m\n!$acc wait\ncall unseen(u)\n{}$0u = 0\nend",
+        "u(1) = 1\n".repeat(400)
+    );
+    assert!(said(long).contains("cannot be seen"));
+    let names: Vec<String> = (0..12).map(|number| format!("a{number}")).collect();
+    let calls: String = names.iter().map(|name| format!("call show({name})\n")).collect();
+    let many = format!(
+        "real, dimension(9) :: {}\n!$acc wait\ncall unseen(a11)\n{calls}end\nsubroutine show(b)\nreal :: b(9)\n$0b = 0\nend",
+        names.join(", ")
+    );
+    assert!(said(many).contains("cannot be seen"));
+}

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use fortwarp_sema::hir::{Body, Call, Expr};
-use fortwarp_sema::{Attributes, Bounds, Extent, Program, ScopeId, SymbolId, Type, Value};
+use fortwarp_sema::{Attributes, Bounds, Extent, Program, ScopeId, Storage, Symbol, SymbolId, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Holder};
@@ -96,7 +96,11 @@ impl Walker<'_> {
         let pairs = program.bind(call, procedure);
         let cost = |is_live| self.visits.get(&(procedure, is_live)).copied().unwrap_or(0);
         let is_spent = if self.is_live { cost(true) > MAX_STEPS_IN_PROCEDURE } else { cost(true) + cost(false) > 0 };
-        if is_spent || self.store.only.is_some() || self.active.contains(&procedure) {
+        if self.store.only.is_some() {
+            self.pass_over(call, procedure, &pairs);
+            return None;
+        }
+        if is_spent || self.active.contains(&procedure) {
             let outputs = pairs.iter().filter(|(dummy, _)| program.symbol(*dummy).has(Attributes::INTENT_OUT));
             outputs.filter_map(|(_, actual)| *actual).for_each(|actual| self.assign(actual, None, call.span));
             return None;
@@ -134,6 +138,28 @@ impl Walker<'_> {
         value
     }
 
+    /// Forgets all that a callee which is not followed may assign.
+    fn pass_over(&mut self, call: &Call, callee: ScopeId, pairs: &[(SymbolId, Option<&Expr>)]) {
+        let program = self.program;
+        let is_input = |dummy: &Symbol| {
+            dummy.has(Attributes::VALUE) || (dummy.has(Attributes::INTENT_IN) && !dummy.has(Attributes::INTENT_OUT))
+        };
+        let outputs = pairs.iter().filter(|(dummy, _)| !is_input(program.symbol(*dummy)));
+        outputs.filter_map(|(_, actual)| *actual).for_each(|actual| self.assign(actual, None, call.span));
+        let is_internal = program.hosts(callee).skip(1).any(|host| program.scope(host).is_executable());
+        for place in self.store.changed_since(if is_internal { 0 } else { self.last_passed_over }) {
+            let is_seen = match place.root {
+                Storage::Symbol(symbol) => is_internal || Some(program.unit_of(symbol.scope)) != self.store.only,
+                Storage::Common(..) => true,
+            };
+            let entry = self.store.get(&place, self.store.now()).filter(|entry| is_seen && !entry.says_nothing());
+            if let Some(forgotten) = entry.map(|entry| entry.forgotten()) {
+                self.set(place, forgotten);
+            }
+        }
+        self.last_passed_over = self.store.now();
+    }
+
     fn whole_value(&self, symbol: SymbolId) -> Option<Value> {
         let step = fortwarp_sema::Step { symbol, subscripts: None };
         fortwarp_sema::Environment::value(&mut self.known(), &[step])
@@ -142,7 +168,7 @@ impl Walker<'_> {
     fn drop_locals(&mut self, procedure: ScopeId, start: Time) {
         let program = self.program;
         for place in self.store.changed_since(start) {
-            if let fortwarp_sema::Storage::Symbol(symbol) = place.root
+            if let Storage::Symbol(symbol) = place.root
                 && program.unit_of(symbol.scope) == procedure
                 && !program.is_static(symbol)
             {

@@ -30,6 +30,11 @@ impl<S: Deref<Target = Store>> Known<'_, S> {
         self.moment.is_off_path
     }
 
+    /// Only the procedure's own statements were followed.
+    pub fn is_partial(&self) -> bool {
+        self.store.only.is_some()
+    }
+
     /// The value of a variable or member, with the statement that gave it. The subscripts are its own, then those of
     /// the arrays that hold it, innermost first.
     pub fn value_of(&self, path: &[SymbolId], subscripts: &[i64]) -> Option<(Value, Span)> {

@@ -51,6 +51,7 @@ impl Trace {
             unrolled: 1,
             is_live: true,
             bodies: Bodies::default(),
+            last_passed_over: 0,
         };
         if start.follows_calls {
             walker.load_block_data();
@@ -92,6 +93,8 @@ pub(super) struct Walker<'a> {
     /// Paths that are not taken are walked too, so that their loops get sizes, and then undone.
     pub is_live: bool,
     pub bodies: Bodies,
+    /// When it last forgot what a callee may assign.
+    pub last_passed_over: Time,
 }
 
 pub(super) fn path_of(designator: &Designator) -> Vec<SymbolId> {

@@ -15,7 +15,9 @@ const BASE: &str = "%SRCROOT%";
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> Value {
-    let notification = |omission: &String| json!({"level": "error", "message": message(omission)});
+    let notification = |level: &str, text: &str| json!({"level": level, "message": message(text)});
+    let omissions = report.omissions.iter().map(|text| notification("error", text));
+    let assumptions = report.assumptions.iter().map(|text| notification("note", text));
     let base = current_folder().map_or(json!({}), |folder| json!({"uri": uri(&folder.join(""))}));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -28,7 +30,7 @@ pub fn render(report: &Report) -> Value {
             }},
             "invocations": [{
                 "executionSuccessful": report.omissions.is_empty(),
-                "toolExecutionNotifications": report.omissions.iter().map(notification).collect::<Value>(),
+                "toolExecutionNotifications": omissions.chain(assumptions).collect::<Value>(),
             }],
             "originalUriBaseIds": {BASE: base},
             "columnKind": "unicodeCodePoints",
