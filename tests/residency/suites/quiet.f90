@@ -181,19 +181,6 @@ program p
   print *, s
 end program
 
-!=== an option that is off leaves its array unallocated, which an update passes over
-program p
-  real, allocatable :: a(:)
-  logical :: pumping
-  read *, pumping
-  if (pumping) then
-    allocate(a(100))
-    !$acc enter data create(a)
-    a = 0
-  end if
-  !$acc update device(a)
-end program
-
 !=== a flag that is off is handed down through a procedure with many callers
 module gases
 contains

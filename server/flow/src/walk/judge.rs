@@ -44,12 +44,8 @@ impl Walker<'_> {
             verdicts.iter().position(is_real).map(|index| (index, self.later_pass().map(Circumstance::LaterPass)))
         } else {
             let all: Vec<&State> = verdicts.iter().map(|(state, _)| *state).collect();
-            // Directives pass over what is not allocated.
-            let is_real =
-                |state: &State, flaw: &Flaw| flaw.kind != FaultKind::NotPresent || state.core.allocated != Some(false);
-            let mut faulty = verdicts.iter().enumerate().filter(|(_, (state, flaw))| {
-                flaw.as_ref().is_some_and(|flaw| is_real(state, flaw)) && !frame.context.is_selected
-            });
+            let mut faulty =
+                verdicts.iter().enumerate().filter(|(_, (_, flaw))| flaw.is_some() && !frame.context.is_selected);
             faulty.find_map(|(index, (state, _))| Some((index, Some(self.circumstance(state, &all)?))))
         };
         let Some((index, circumstance)) = found else {
