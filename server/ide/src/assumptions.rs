@@ -130,6 +130,14 @@ end
               b(i) = 0 ! error: [host-pointer-to-device] b
             end do
             end
+            !--- other.f90
+            subroutine other
+              real :: a(100)
+              !$cuf kernel do
+              do i = 1, 100
+                a(i) = 0 ! error: [host-pointer-to-device] a
+              end do
+            end
             ",
         );
     }
