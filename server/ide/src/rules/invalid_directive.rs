@@ -39,8 +39,8 @@ rule! {
     /// case, which may be a macro that the build defines. If you set `models`, the directives of other models are
     /// comments. If you do not, a fault in host OpenMP is only a hint in a procedure that also has OpenACC.
     ///
-    /// Some compilers let scalars go unlisted under OpenACC's `default(none)`. A procedure that does so four times or
-    /// more gets one warning for all of them.
+    /// Some compilers let scalars go unlisted under OpenACC's `default(none)`. After a procedure's first three,
+    /// one finding lists the rest.
     ///
     /// ## Faulty
     ///

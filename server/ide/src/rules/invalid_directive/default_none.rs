@@ -7,11 +7,10 @@ use fortwarp_source::Span;
 use rustc_hash::FxHashSet;
 
 use super::{Unit, directive_of, line_of, walk_with_path};
-use crate::Severity;
 use crate::rule::Check;
 
-/// A procedure that leaves this many scalars unlisted is built by a compiler that lets it.
-const HABITUAL_MISSES: usize = 4;
+/// Some compilers let scalars go unlisted, and their users leave out hundreds. A procedure's later ones share a finding.
+const MOST_SCALARS_APART: usize = 3;
 
 pub(super) fn check(check: &mut Check, unit: &Unit) {
     let mut unlisted_scalars = Vec::new();
@@ -64,24 +63,18 @@ pub(super) fn check(check: &mut Check, unit: &Unit) {
             }
         }
     });
-    match unlisted_scalars[..] {
-        [(first, ..), ..] if unlisted_scalars.len() >= HABITUAL_MISSES => {
-            report_habit(check, first, unlisted_scalars.iter().map(|(_, name, _)| *name).collect());
-        }
-        _ => unlisted_scalars
-            .iter()
-            .for_each(|&(directive, name, clause)| report(check, directive, name, clause, "default")),
+    let apart =
+        if unlisted_scalars.len() > MOST_SCALARS_APART + 1 { MOST_SCALARS_APART } else { unlisted_scalars.len() };
+    let (first, rest) = unlisted_scalars.split_at(apart);
+    first.iter().for_each(|&(directive, name, clause)| report(check, directive, name, clause, "default"));
+    if let [(_, name, _), others @ ..] = rest {
+        let message = format!(
+            "scalars are left out of this procedure's `default(none)` regions {} more times; not every compiler accepts that",
+            rest.len()
+        );
+        let mut report = check.report(*name, message);
+        others.iter().for_each(|(_, name, _)| _ = report.related(*name, "in no clause"));
     }
-}
-
-fn report_habit(check: &mut Check, first: &Directive, names: Vec<Span>) {
-    let message = format!(
-        "this procedure's `default(none)` regions leave scalars out of their clauses {} times; not every compiler accepts that",
-        names.len()
-    );
-    let mut report = check.report(first.span, message);
-    report.severity(Severity::Warning);
-    names.into_iter().for_each(|name| _ = report.related(name, "in no clause"));
 }
 
 /// The word by which `defaultmap` knows a variable.

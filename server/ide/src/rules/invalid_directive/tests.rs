@@ -224,16 +224,20 @@ fn the_other_half_of_a_region_may_stand_under_an_undefined_macro() {
 }
 
 #[test]
-fn a_habit_of_leaving_scalars_unlisted_is_one_warning() {
+fn a_procedures_later_unlisted_scalars_share_one_error() {
     check_only(
         &[CODE],
         "
-        subroutine s(a, b, first, last, x, y)
+        subroutine s(a, b, t, u, v, x, y)
           real :: a(9), b(9)
-          integer :: first, last
-          !$acc parallel loop default(none) present(a)  ! warning: [invalid-directive] \"4 times\"
-          do i = first, last
-            a(i) = x * b(i) + y  ! error: [invalid-directive] b
+          !$acc parallel loop default(none) present(a)
+          do i = 1, 9
+            a(i) = t  ! error: [invalid-directive] t
+            a(i) = u  ! error: [invalid-directive] u
+            a(i) = v  ! error: [invalid-directive] v
+            a(i) = x  ! error: [invalid-directive] \"2 more times\"
+            a(i) = y
+            a(i) = b(i)  ! error: [invalid-directive] b
           end do
         end
         ",
