@@ -75,7 +75,7 @@ module cudafor
     integer :: major, minor, multiProcessorCount, warpSize, regsPerBlock, regsPerMultiprocessor
     integer :: maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxThreadsDim(3), maxGridSize(3)
     integer :: clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, ECCEnabled, computeMode, integrated
-    integer :: asyncEngineCount, concurrentKernels, canMapunifiedAddressing, managedMemory
+    integer :: asyncEngineCount, concurrentKernels, canMapHostMemory, unifiedAddressing, managedMemory
     integer :: cooperativeLaunch, pciBusID, pciDeviceID, pciDomainID
     integer(8) :: totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerMultiprocessor, sharedMemPerBlockOptin
   end type

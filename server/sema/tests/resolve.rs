@@ -133,3 +133,12 @@ fn stacked_models_leave_only_openacc() {
     let StatementKind::Region(region) = &only.kind else { panic!("{only:?}") };
     assert!(region.directive.name == "parallel loop" && region.end.is_some() && body.stray_ends.is_empty());
 }
+
+#[test]
+fn the_properties_of_a_cuda_device_have_their_members() {
+    let program = program(&[("a.f90", "subroutine s\nuse cudafor\ntype(cudaDeviceProp) :: p\nend")]);
+    let Type::Derived(properties) = program.declared(symbol(&program, "s", "p")).ty else { panic!("no type") };
+    for member in ["name", "multiprocessorcount", "canmaphostmemory", "unifiedaddressing", "managedmemory"] {
+        assert!(program.member(properties, member).is_some(), "{member}");
+    }
+}
