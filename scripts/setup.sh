@@ -102,5 +102,5 @@ need_rust() {
         echo "Rust is missing: install it with rustup, then run this again." >&2
         return 1
     fi
-    need_debian cc:build-essential
+    need_debian cc:build-essential make:make
 }

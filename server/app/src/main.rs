@@ -1,5 +1,6 @@
 //! The `fortwarp` program: the command line, the language server, and all that touches files or processes.
 
+mod allocator;
 mod cli;
 mod doctor;
 mod gpu;
@@ -15,15 +16,11 @@ use std::thread;
 
 use fortwarp_workspace::STACK_BYTES;
 
-/// The analyses make very many small allocations on several threads, at which glibc's allocator is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// More gain little, and login nodes are shared.
-const MOST_THREADS: usize = 16;
+const MAX_THREADS: usize = 16;
 
 fn main() -> ExitCode {
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     // If this fails, rayon tries again with its own defaults on first use.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
     match thread::Builder::new().name("fortwarp".into()).stack_size(STACK_BYTES).spawn(cli::run) {

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use fortwarp_sema::{Cache, Memory, Program, Settings};
 use fortwarp_source::{CookedRange, FileId, FileRange, Models, Span, TextRange, TextSize};
@@ -12,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::files::FileIds;
 use crate::variant::{conditions_of, edited, variant};
-use crate::{Config, Encoding, Log, MemoryMode, Source, TextFile};
+use crate::{Config, Encoding, Log, MemoryMode, STACK_BYTES, Source, TextFile};
 
 /// Of cooked text: about 3,000 lines.
 const SMALL_BYTES: usize = 100_000;
@@ -42,9 +43,10 @@ impl Location<'_> {
 }
 
 pub struct Snapshot {
-    shared: Arc<Shared>,
     program: Program,
     cache: Cache,
+    /// Dropped last, so that it is the last to hold what the program has resolved.
+    shared: Arc<Shared>,
 }
 
 /// What a snapshot is made from.
@@ -64,15 +66,19 @@ struct Shared {
     inputs: Inputs,
     files: FxHashMap<FileId, KnownFile>,
     cache: Cache,
+    /// Never used: it keeps what is resolved until `drop` hands it on.
+    resolved: Option<Program>,
     is_outdated: AtomicBool,
     is_analysed: AtomicBool,
 }
 
 impl Drop for Shared {
-    /// Freeing the analyses of a large program would hold up whichever thread lets go last.
+    /// Freeing the analyses of a large program would hold up whichever thread lets go last. In rayon's queue it would
+    /// wait behind the next analysis, and memory would hold both.
     fn drop(&mut self) {
-        let cache = std::mem::take(&mut self.cache);
-        rayon::spawn(move || drop(cache));
+        let analyses = (std::mem::take(&mut self.cache), self.resolved.take());
+        // With no thread to be had, they are freed here.
+        let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(analyses));
     }
 }
 
@@ -118,7 +124,8 @@ impl Snapshot {
             None => Program::new(parsed, inputs.settings()),
         };
         let (cache, is_outdated, is_analysed) = Default::default();
-        let shared = Arc::new(Shared { inputs, files, cache, is_outdated, is_analysed });
+        let shared =
+            Arc::new(Shared { inputs, files, cache, resolved: Some(program.scratch()), is_outdated, is_analysed });
         Self { shared, program, cache: Cache::default() }
     }
 
