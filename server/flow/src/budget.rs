@@ -17,10 +17,10 @@ use crate::walk::{Fuel, Outcome, Task};
 /// The steps of a first try, which is enough for most storage.
 const TRIAL_FUEL: u32 = 250;
 /// Storage that other procedures name more often than this gets no first try, which would be too short for it.
-const MOST_NAMED_IN_TRIAL: usize = 20;
+const MAX_NAMED_IN_TRIAL: usize = 20;
 /// The steps that a later try gets at least, and at most.
-const LEAST_FUEL: u32 = 512;
-const MOST_FUEL: u32 = 1 << 20;
+const MIN_FUEL: u32 = 512;
+const MAX_FUEL: u32 = 1 << 20;
 /// The second tries share this many steps, and some more for each data action. The third tries share half of it.
 const SHARED_FUEL: usize = 600_000;
 const FUEL_PER_ACTION: usize = 24;
@@ -103,7 +103,7 @@ impl Scheduler<'_> {
 
 fn is_widely_named(graph: &Graph, object: &Path) -> bool {
     let users = graph.touchers.get(&object.root()).into_iter().flatten();
-    users.flat_map(|user| graph.procedure(*user).positions_naming(object)).nth(MOST_NAMED_IN_TRIAL).is_some()
+    users.flat_map(|user| graph.procedure(*user).positions_naming(object)).nth(MAX_NAMED_IN_TRIAL).is_some()
 }
 
 fn shared_fuel(graph: &Graph) -> usize {
@@ -113,9 +113,9 @@ fn shared_fuel(graph: &Graph) -> usize {
 
 /// A power of two, so that a small edit seldom changes it.
 fn share(shared: usize, walks: usize) -> Fuel {
-    let steps = 1 << (shared / walks.max(1)).clamp(LEAST_FUEL as usize, MOST_FUEL as usize).ilog2();
+    let steps = 1 << (shared / walks.max(1)).clamp(MIN_FUEL as usize, MAX_FUEL as usize).ilog2();
     // With little fuel, following every use on the host would take all of it.
-    Fuel { steps, detailed: if steps > 4 * LEAST_FUEL { steps / 2 } else { 0 }, is_trial: false }
+    Fuel { steps, detailed: if steps > 4 * MIN_FUEL { steps / 2 } else { 0 }, is_trial: false }
 }
 
 /// These find what holds in each procedure whatever its callers do, since some walks did not get there.

@@ -42,17 +42,20 @@ pub(crate) struct Assumption {
 
 /// A condition that is no negation. Comparing and outdating facts is most of a walk's work, hence the hash and the ids.
 #[derive(Clone, Debug)]
-pub(crate) struct Atom(Rc<(u64, Sym, Vec<Id>)>);
+pub(crate) struct Atom {
+    hash: u64,
+    value_and_ids: Rc<(Sym, Vec<Id>)>,
+}
 
 impl Atom {
     pub fn new(value: Sym) -> Self {
         let mut ids = Vec::new();
         value.for_each_id(&mut |id| ids.push(id));
-        Self(Rc::new((FxBuildHasher.hash_one(&value), value, ids)))
+        Self { hash: FxBuildHasher.hash_one(&value), value_and_ids: Rc::new((value, ids)) }
     }
 
     pub fn ids(&self) -> &[Id] {
-        &self.0.2
+        &self.value_and_ids.1
     }
 }
 
@@ -60,13 +63,13 @@ impl Deref for Atom {
     type Target = Sym;
 
     fn deref(&self) -> &Sym {
-        &self.0.1
+        &self.value_and_ids.0
     }
 }
 
 impl PartialEq for Atom {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0) || (self.0.0 == other.0.0 && self.0.1 == other.0.1)
+        self.hash == other.hash && (Rc::ptr_eq(&self.value_and_ids, &other.value_and_ids) || **self == **other)
     }
 }
 
@@ -74,7 +77,7 @@ impl Eq for Atom {}
 
 impl Hash for Atom {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(self.0.0);
+        hasher.write_u64(self.hash);
     }
 }
 
@@ -168,6 +171,7 @@ impl Fact {
         }
     }
 
+    #[inline]
     pub fn says_the_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Assumed(own), Self::Assumed(other)) => own.atom == other.atom && own.truth == other.truth,

@@ -82,13 +82,15 @@ pub struct Situation {
     pub lost: Option<Span>,
     /// Work that may not have finished: `queue 1`, `the default stream`.
     pub queues: Vec<SmolStr>,
+    /// A walk ran out of steps, so other callers or passes may be missing from the list that holds this.
+    pub is_partial: bool,
 }
 
 impl Situation {
     pub(crate) fn on_host() -> Self {
-        let (caller, later_pass, condition, mapped, written, lost, queues) = Default::default();
+        let (caller, later_pass, condition, mapped, written, lost, queues, is_partial) = Default::default();
         let (presence, newest, residence) = (Presence::No, Newest::Host, Residence::Separate);
-        Self { presence, newest, residence, caller, later_pass, condition, mapped, written, lost, queues }
+        Self { presence, newest, residence, caller, later_pass, condition, mapped, written, lost, queues, is_partial }
     }
 }
 

@@ -10,6 +10,7 @@ mod judge;
 mod mapping;
 mod naming;
 mod passes;
+mod probe;
 mod queued;
 mod report;
 mod slice;
@@ -23,6 +24,7 @@ use fortwarp_sema::Program;
 use fortwarp_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use probe::Probe;
 pub(crate) use report::Findings;
 pub(crate) use start::{Fuel, Outcome, Task, residence};
 
@@ -36,16 +38,6 @@ use crate::region::Sweep;
 use crate::results::{Residence, Situation};
 use crate::state::{self, Clue, States};
 use crate::symbolic::Sym;
-
-/// Asks for the situation of a path at some marks of one procedure.
-pub(crate) struct Probe<'a> {
-    pub procedure: u32,
-    /// With the procedure itself.
-    pub callers: Reaching,
-    /// Sorted by position.
-    pub marks: &'a [Mark],
-    pub path: &'a Path,
-}
 
 struct Walker<'a> {
     program: &'a Program,
@@ -111,6 +103,8 @@ struct Context {
     launch: Option<Launched>,
     /// The call lies behind a test that may go with whatever tells the states apart.
     is_selected: bool,
+    /// The walk is for a probe, and nothing that runs after this procedure leads to it.
+    is_last: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -158,10 +152,6 @@ impl<'a> Walker<'a> {
         self.spent = if looks && (self.is_unwanted)() { u32::MAX / 2 } else { self.spent + steps };
     }
 
-    fn marks(&self, frame: &Frame) -> &'a [Mark] {
-        self.probe.filter(|probe| probe.procedure == frame.index).map_or(&[], |probe| probe.marks)
-    }
-
     /// Runs the operations that one holds, or those of the whole procedure.
     fn block(&mut self, frame: &mut Frame<'a>, parent: u32, mut states: States) -> States {
         let procedure = frame.procedure;
@@ -185,6 +175,9 @@ impl<'a> Walker<'a> {
             }
             if position >= end {
                 return states;
+            }
+            if self.is_past_probe(frame, parent, position) {
+                return States::new();
             }
             let own_child = |at: u32| {
                 std::iter::once(at).chain(procedure.ancestors(at)).find(|at| procedure.op(*at).parent == parent)

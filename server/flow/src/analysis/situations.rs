@@ -15,13 +15,13 @@ use crate::walk::{Fuel, Outcome, Probe, Task};
 
 /// The steps that the walks for one question share, and the least that each gets.
 const SHARED_STEPS: u32 = 50_000;
-const LEAST_STEPS: u32 = 1000;
+const MIN_STEPS: u32 = 1000;
 /// After so many, a walk passes over what the host does to data that is not on the device.
 const DETAILED_STEPS: u32 = 1000;
 /// Where nothing can map a variable, a walk only finds whether it has storage and values.
 const UNMAPPED_STEPS: u32 = 300;
 /// A dummy may stand for hundreds of arrays that nothing maps, which all give the same answer.
-const MOST_UNMAPPED: usize = 8;
+const MAX_UNMAPPED: usize = 8;
 
 impl Residency {
     /// The situations of a variable just before the statements at these offsets of a procedure run: one list for each
@@ -49,23 +49,22 @@ impl Residency {
         let is_mappable = objects.iter().any(|object| self.may_be_mapped(object))
             || self.residence(program, procedure, parts) != Residence::Separate;
         let shared = if is_mappable { SHARED_STEPS } else { UNMAPPED_STEPS };
-        let steps = (shared / objects.len().max(1) as u32).max(shared.min(LEAST_STEPS));
+        let steps = (shared / objects.len().max(1) as u32).max(shared.min(MIN_STEPS));
         let walk = |object: &Path, start, steps: u32| {
             let fuel = Fuel { steps, detailed: DETAILED_STEPS.min(steps / 2), is_trial: false };
             Task::new(program, graph, object.clone(), start, fuel).run(program, graph, Some(&probe), &|| false)
         };
         // Even one long walk goes to the pool, whose threads have memory to reuse from the walks before it.
-        let mut outcomes: Vec<Outcome> =
+        let outcomes: Vec<Outcome> =
             rayon::scope(|_| objects.par_iter().map(|object| walk(object, None, steps)).collect());
-        if !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.ran_out && outcome.probed.is_empty()) {
-            if !is_mappable {
-                return vec![vec![Situation::on_host()]; offsets.len()];
-            }
-            outcomes.push(walk(&path, Some(index), SHARED_STEPS));
-        }
-        let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
-        for (mark, situation) in outcomes.into_iter().flat_map(|outcome| outcome.probed) {
-            found.entry(mark.offset).or_default().push(situation);
+        let ran_out = outcomes.iter().any(|outcome| outcome.ran_out);
+        let mut found = by_offset(outcomes, ran_out && is_mappable);
+        let unreached: Vec<&Mark> = marks.iter().filter(|mark| ran_out && !found.contains_key(&mark.offset)).collect();
+        if !is_mappable {
+            found.extend(unreached.iter().map(|mark| (mark.offset, vec![Situation::on_host()])));
+        } else if !unreached.is_empty() {
+            let mut for_any_caller = by_offset([walk(&path, Some(index), SHARED_STEPS)], false);
+            found.extend(unreached.iter().filter_map(|mark| for_any_caller.remove_entry(&mark.offset)));
         }
         for situations in found.values_mut() {
             situations.sort_unstable_by_key(|own| (own.caller, own.later_pass, own.presence, own.newest));
@@ -89,10 +88,18 @@ impl Residency {
         objects.retain(|object| {
             let may_be_mapped = self.may_be_mapped(object);
             unmapped += usize::from(!may_be_mapped);
-            may_be_mapped || unmapped <= MOST_UNMAPPED
+            may_be_mapped || unmapped <= MAX_UNMAPPED
         });
         objects
     }
+}
+
+fn by_offset(outcomes: impl IntoIterator<Item = Outcome>, is_partial: bool) -> FxHashMap<u32, Vec<Situation>> {
+    let mut found: FxHashMap<u32, Vec<Situation>> = FxHashMap::default();
+    for (mark, situation) in outcomes.into_iter().flat_map(|outcome| outcome.probed) {
+        found.entry(mark.offset).or_default().push(Situation { is_partial, ..situation });
+    }
+    found
 }
 
 /// The variables that code out of sight may map, under any name.

@@ -104,6 +104,7 @@ impl<'a> Walker<'a> {
         self.entered.insert(callee);
         let with_variables = walks < if self.is_coarse() { WITH_VARIABLES / 4 } else { WITH_VARIABLES };
         let mut context = self.context(frame, call, callee, &states, with_variables);
+        context.is_last = self.is_past_probe(frame, frame.procedure.op(position).parent, position + 1);
         let mut left_behind: Vec<(usize, Vec<Name>)> = Vec::new();
         let mut argument = None;
         for state in &mut states {

@@ -1,4 +1,4 @@
-//! Records faults and situations with their evidence.
+//! Records faults and observations with their evidence.
 
 use std::rc::Rc;
 
@@ -11,10 +11,9 @@ use super::{Frame, Link, Walker};
 use crate::facts::{Assumption, Reach};
 use crate::ops::{Action, Map};
 use crate::path::Path;
-use crate::procedure::Mark;
 use crate::region::Region;
 use crate::results::*;
-use crate::state::{Clue, Condition, Relation, State, States};
+use crate::state::{Clue, Condition, State, States};
 
 /// What the walks found, before those of all storage are put together.
 #[derive(Default)]
@@ -91,7 +90,7 @@ impl Step {
     }
 }
 
-fn queues(states: &[&State]) -> Vec<SmolStr> {
+pub(super) fn queues(states: &[&State]) -> Vec<SmolStr> {
     let mut labels: Vec<SmolStr> =
         states.iter().flat_map(|state| &state.pending).map(|work| work.label.clone()).collect();
     labels.sort();
@@ -100,7 +99,7 @@ fn queues(states: &[&State]) -> Vec<SmolStr> {
 }
 
 /// An assumption on which some of these states differ.
-fn deciding(states: &[&State]) -> Option<Span> {
+pub(super) fn deciding(states: &[&State]) -> Option<Span> {
     let opposes = |own: &&Assumption| {
         let is_opposite = |other: &Assumption| other.atom == own.atom && other.truth != own.truth;
         states.iter().any(|other| other.facts.assumptions().any(is_opposite))
@@ -126,7 +125,7 @@ impl Walker<'_> {
         Spot { scope: self.graph.procedure(step.procedure).scope, span: step.span, calls }
     }
 
-    fn clue(&self, state: &State, clue: Clue) -> Option<&Step> {
+    pub(super) fn clue(&self, state: &State, clue: Clue) -> Option<&Step> {
         state.trail.get(clue).map(|step| &self.steps[step as usize])
     }
 
@@ -216,7 +215,7 @@ impl Walker<'_> {
         copy.why = copy.why.min(why);
     }
 
-    fn presence(&self, states: &[&State]) -> Presence {
+    pub(super) fn presence(&self, states: &[&State]) -> Presence {
         match states.iter().filter(|state| state.is_present()).count() {
             0 => Presence::No,
             count if count == states.len() => Presence::Yes,
@@ -225,7 +224,7 @@ impl Walker<'_> {
         }
     }
 
-    fn is_unexplained(&self, states: &[&State]) -> bool {
+    pub(super) fn is_unexplained(&self, states: &[&State]) -> bool {
         let is_guess = |state: &&State| state.trail.get(Clue::Lost).is_some() && state.facts.reach == Reach::Doubtful;
         states.iter().any(is_guess) || deciding(states).is_none()
     }
@@ -275,52 +274,5 @@ impl Walker<'_> {
             caller: frame.chain.as_ref().map(|link| link.call),
         };
         self.findings.observations.insert(observation);
-    }
-
-    fn newest(&self, state: &State) -> Newest {
-        let (on_device, on_host) = (state.has(Condition::DeviceNewer), state.has(Condition::HostNewer));
-        let is_unset = state.patches.iter().any(|patch| patch.condition == Condition::Undefined);
-        match self.residence {
-            Residence::Shared => Newest::Both,
-            Residence::DeviceOnly if is_unset && state.trail.get(Clue::DeviceWrite).is_none() => Newest::Neither,
-            Residence::DeviceOnly => Newest::Device,
-            Residence::Separate => match (on_device, on_host) {
-                _ if !state.is_present() => Newest::Host,
-                (true, true) => Newest::Neither,
-                (true, false) => Newest::Device,
-                (false, true) => Newest::Host,
-                _ if state.vague => Newest::Unknown,
-                _ if is_unset && state.host_defined => Newest::Host,
-                _ if is_unset => Newest::Neither,
-                _ => Newest::Both,
-            },
-        }
-    }
-
-    pub(super) fn answer_probe(&mut self, frame: &Frame, mark: Mark, states: &States) {
-        let Some(probe) = self.probe else { return };
-        let states: Vec<&State> =
-            states.iter().filter(|state| matches!(state.relation(probe.path), Some(Relation::Itself(_)))).collect();
-        let Some(newest) = states.iter().map(|state| self.newest(state)).reduce(Newest::join) else { return };
-        let newest = if newest == Newest::Depends && self.is_unexplained(&states) { Newest::Unknown } else { newest };
-        let presence = self.presence(&states);
-        let span_of = |clue, keep: &dyn Fn(&State) -> bool| {
-            states.iter().filter(|state| keep(state)).find_map(|state| self.clue(state, clue)).map(|step| step.span)
-        };
-
-        let situation = Situation {
-            presence,
-            newest,
-            residence: self.residence,
-            caller: frame.chain.as_ref().map(|link| link.call),
-            later_pass: self.later_pass(),
-            condition: deciding(&states).filter(|_| presence == Presence::Depends || newest == Newest::Depends),
-            mapped: span_of(Clue::Mapped, &State::is_present),
-            written: span_of(Clue::DeviceWrite, &|state| state.has(Condition::DeviceNewer))
-                .or_else(|| span_of(Clue::HostWrite, &|state| state.has(Condition::HostNewer))),
-            lost: span_of(Clue::Lost, &|_| presence == Presence::Unknown || newest == Newest::Unknown),
-            queues: queues(&states),
-        };
-        self.probed.push((mark, situation));
     }
 }

@@ -178,7 +178,8 @@ impl<'a> Walker<'a> {
     fn start(&mut self, index: u32) {
         let (program, graph) = (self.program, self.graph);
         let procedure = graph.procedure(index);
-        let mut frame = Frame::new(index, procedure, Context::default(), None);
+        let context = Context { is_last: self.probe.is_some(), ..Context::default() };
+        let mut frame = Frame::new(index, procedure, context, None);
         let root = self.object.root();
         let is_own = graph.owner(program, root) == Some(index) && !root.has(program, Attributes::DUMMY);
         let is_main = graph.is_main(program, index);

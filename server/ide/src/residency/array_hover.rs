@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fortwarp_device::units;
 use fortwarp_flow::{Newest, Presence, Residence, Situation};
-use fortwarp_sema::hir::Expr;
+use fortwarp_sema::hir::{Expr, Statement};
 use fortwarp_sema::{Extent, ScopeId, SymbolId};
 use fortwarp_source::{CookedRange, Span};
 use fortwarp_workspace::Snapshot;
@@ -17,6 +17,7 @@ use crate::{Block, Cursor, Hover};
 
 const MAX_CALLERS: usize = 8;
 const MAX_MENTIONS: usize = 6;
+const STATEMENTS_AT_ONCE: usize = 32;
 
 struct Pointed {
     parts: Vec<SymbolId>,
@@ -42,9 +43,7 @@ pub(crate) fn array_hover(cursor: &Cursor) -> Option<Hover> {
     }
     let mut rows = Vec::new();
     if pointed.runs {
-        let offset = statement_start(snapshot, pointed.span).range.start;
-        let find = || snapshot.residency().situations(program, unit, &pointed.parts, &[offset]).concat();
-        rows = state_rows(snapshot, &snapshot.cached((unit, pointed.parts.clone(), offset), find));
+        rows = state_rows(snapshot, &situations(snapshot, unit, &pointed));
     }
     for (index, mention) in mentions.iter().enumerate().take(MAX_MENTIONS) {
         let more = mentions.len() - index - 1;
@@ -58,6 +57,35 @@ pub(crate) fn array_hover(cursor: &Cursor) -> Option<Hover> {
         span: pointed.span,
         blocks: vec![Block::Table(format!("{}{gap}{lines}", title(snapshot, unit, &pointed)))],
     })
+}
+
+/// The walks are made for the statements nearby that name the variable too, since those are asked about next.
+fn situations(snapshot: &Snapshot, unit: ScopeId, pointed: &Pointed) -> Vec<Situation> {
+    let (program, own) = (snapshot.program(), statement_start(snapshot, pointed.span).range.start);
+    let mut offsets = vec![own];
+    program.body(unit).walk(&mut |statement| {
+        for_each_expression(statement, &mut |inner| {
+            let mut symbols = inner.designator().into_iter().flat_map(|own| &own.parts).map(|part| part.symbol);
+            if pointed.parts.iter().all(|part| symbols.next() == Some(*part)) {
+                offsets.push(statement_start(snapshot, inner.span).range.start);
+            }
+        });
+    });
+    offsets.sort_unstable();
+    offsets.dedup();
+    let index = offsets.partition_point(|offset| *offset < own);
+    let nearby = offsets.chunks(STATEMENTS_AT_ONCE).nth(index / STATEMENTS_AT_ONCE).unwrap_or_default();
+    let residency = snapshot.residency();
+    let find = || residency.situations(program, unit, &pointed.parts, nearby);
+    snapshot.cached((unit, pointed.parts.clone(), nearby.to_vec()), find)[index % STATEMENTS_AT_ONCE].clone()
+}
+
+/// Visits a statement's own expressions and those of its clauses, each before its operands.
+fn for_each_expression<'a>(statement: &'a Statement, visit: &mut dyn FnMut(&'a Expr)) {
+    let clauses = directive_of(statement).into_iter().flat_map(|directive| &directive.clauses);
+    for outer in statement.expressions().into_iter().chain(clauses.flat_map(|clause| &clause.arguments)) {
+        outer.walk(visit);
+    }
 }
 
 fn title(snapshot: &Snapshot, unit: ScopeId, pointed: &Pointed) -> String {
@@ -136,24 +164,30 @@ fn state_rows(snapshot: &Snapshot, situations: &[Situation]) -> Vec<Vec<String>>
     queues.dedup();
     rows.extend((!queues.is_empty()).then(|| row("pending", format!("work on {}", queues.join(" and ")))));
     if !all_alike {
-        let context = |own: &Situation| {
-            let pass = if own.later_pass.is_some() { "later passes" } else { "at first" };
-            let has_passes = situations.iter().any(|other| {
-                other.caller == own.caller && (other.presence, other.newest) != (own.presence, own.newest)
-            });
-            let words =
-                own.caller.map(|call| format!("from {}", at(call))).into_iter().chain(has_passes.then(|| pass.into()));
-            let label = words.collect::<Vec<_>>().join(", ");
-            row(
-                if label.is_empty() { "otherwise" } else { &label },
-                format!("on device: {}, newest: {}", own.presence.name(), own.newest.name()),
-            )
-        };
-        let mut contexts: Vec<_> = situations.iter().map(context).collect();
-        contexts.dedup();
-        rows.extend(contexts.into_iter().take(MAX_CALLERS));
+        rows.extend(context_rows(snapshot, situations).take(MAX_CALLERS));
     }
+    rows.extend(
+        first.is_partial.then(|| row("partial", "too many paths lead here to follow all; others may differ".into())),
+    );
     rows
+}
+
+/// One row for each caller, or two where its first pass differs from its later ones.
+fn context_rows(snapshot: &Snapshot, situations: &[Situation]) -> impl Iterator<Item = Vec<String>> {
+    let row = |same: &[Situation], pass: Option<&str>| {
+        let caller = same[0].caller.map(|call| format!("from {}", snapshot.locate(call).short()));
+        let label = caller.as_deref().into_iter().chain(pass).collect::<Vec<_>>().join(", ");
+        let (presence, newest) = joined(same);
+        let label = if label.is_empty() { "otherwise".into() } else { label };
+        vec![label, format!("on device: {}, newest: {}", presence.name(), newest.name())]
+    };
+    situations.chunk_by(|own, next| own.caller == next.caller).flat_map(move |from_one| {
+        let (first, later) = from_one.split_at(from_one.partition_point(|own| own.later_pass.is_none()));
+        match first.is_empty() || later.is_empty() || joined(first) == joined(later) {
+            true => vec![row(from_one, None)],
+            false => vec![row(first, Some("at first")), row(later, Some("later passes"))],
+        }
+    })
 }
 
 /// Why the analysis lost track at a span.
@@ -175,11 +209,8 @@ fn pointed(cursor: &Cursor, unit: ScopeId) -> Option<Pointed> {
         let symbol = program.lookup_declared(scope, &word)?;
         return Some(Pointed { parts: vec![symbol], name: word, span, runs: false });
     };
-    let clauses = directive_of(statement).into_iter().flat_map(|directive| &directive.clauses);
     let mut innermost: Option<&Expr> = None;
-    for outer in statement.expressions().into_iter().chain(clauses.flat_map(|clause| &clause.arguments)) {
-        outer.walk(&mut |inner| innermost = inner.span.contains(span).then_some(inner).or(innermost));
-    }
+    for_each_expression(statement, &mut |inner| innermost = inner.span.contains(span).then_some(inner).or(innermost));
     let variable = innermost?;
     let parts = &variable.designator()?.parts;
     // Counted from the end, since an associate name stands for several parts.

@@ -24,6 +24,9 @@ pub struct ArrayState {
     pub bytes: Option<u64>,
     /// As written: `this%queue`, `1`. The default queue or stream is `default`.
     pub queues: Vec<String>,
+    /// Not every path to the line could be followed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 pub(super) struct Variable {
@@ -56,7 +59,8 @@ pub fn arrays_at(snapshot: &Snapshot, file: FileId, line: u32) -> Vec<ArrayState
         queues.sort();
         queues.dedup();
         let bytes = sizes::bytes(snapshot, unit, at, &parts);
-        ArrayState { name, present: presence.name(), newest: newest.name(), bytes, queues }
+        let partial = situations.iter().any(|own| own.is_partial);
+        ArrayState { name, present: presence.name(), newest: newest.name(), bytes, queues, partial }
     };
     arrays_in_scope(program, scope).into_iter().map(state).collect()
 }
@@ -82,7 +86,8 @@ impl ArrayState {
     pub fn table(arrays: &[Self]) -> String {
         let row = |array: &Self| {
             let size = array.bytes.map_or("?".to_owned(), fortwarp_device::units::bytes);
-            vec![array.name.clone(), array.present.into(), array.newest.into(), size, array.queues.join(", ")]
+            let present = format!("{}{}", array.present, if array.partial { " (partial)" } else { "" });
+            vec![array.name.clone(), present, array.newest.into(), size, array.queues.join(", ")]
         };
         let head = ["array", "on device", "newest", "size", "queued on"].map(String::from).to_vec();
         aligned(&[vec![head], arrays.iter().map(row).collect()].concat(), "  ").join("\n")

@@ -307,3 +307,40 @@ fn an_array_that_goes_to_unseen_code_is_unknown_however_far_away() {
     );
     assert!(said(many).contains("cannot be seen"));
 }
+
+/// Hover in `show`, whose dummy stands for so many mapped arrays that each gets few steps. Also whether the list of
+/// arrays calls its answer partial.
+fn answers_with_few_steps(before_last_call: &str, after_it: &str) -> (String, bool) {
+    let each = |write: fn(usize) -> String| (0..60).map(write).collect::<String>();
+    let fixture = Fixture::new(&format!(
+        "program main\n{}{}{before_last_call}!$acc exit data delete(a0)\ncall show(a0)\n{after_it}end\n\
+         subroutine show(b)\nreal :: b(9)\n$0b = 0\nend",
+        each(|number| format!("real :: a{number}(9)\n")),
+        each(|number| format!("!$acc enter data create(a{number})\ncall show(a{number})\n")),
+    ));
+    let (file, offset) = fixture.position();
+    let arrays = arrays_at(&fixture.snapshot, file, fixture.snapshot.text(file).line_of(offset));
+    (crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned(), arrays[0].partial)
+}
+
+#[test]
+fn an_answer_from_some_paths_says_so_and_no_step_goes_to_what_follows_the_last_call() {
+    let long = "!$acc update device(a0) if_present\n".repeat(1200);
+    let (said, is_partial) = answers_with_few_steps(&long, "");
+    assert_has(&said, &["on device yes", "partial too many paths"]);
+    assert!(is_partial);
+    let (said, is_partial) = answers_with_few_steps("", &long);
+    assert_has(&said, &["on device depends on the caller"]);
+    assert!(!is_partial && !said.contains("partial"), "{said}");
+}
+
+#[test]
+fn a_caller_has_one_row_for_its_first_pass_and_one_for_all_later_ones() {
+    let fixture = Fixture::new(
+        "program main\nreal :: a(9)\ndo i = 1, n\ndo j = 1, n\ncall show(a)\n!$acc enter data create(a)\nend do\n\
+         !$acc exit data delete(a) finalize\nend do\nend\nsubroutine show(b)\nreal :: b(9)\nprint *, $0b\nend",
+    );
+    let said = crate::hover(&fixture.cursor(), false, None).unwrap().blocks[0].text().to_owned();
+    assert_has(&said, &["at first on device: no", "later passes on device: depends"]);
+    assert_eq!(said.matches("from ").count(), 2, "{said}");
+}
