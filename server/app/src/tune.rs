@@ -21,14 +21,14 @@ use ranking::{Rejection, Trial};
 use crate::measure::{Lab, Outcome, RefusalEntry, Report, Request};
 
 pub const DEFAULT_BUDGET_SECONDS: u64 = 30;
-pub const MOST_BUDGET_SECONDS: u64 = 86_400;
+pub const MAX_BUDGET_SECONDS: u64 = 86_400;
 
 /// Each stage with how often it may be repeated while it gains, and from how many of the best it starts.
 const STAGES: [(Stage, usize, usize); 3] =
     [(Stage::Structure, 3, 1), (Stage::VectorLength, 2, 2), (Stage::Limits, 1, 1)];
 /// Variants are made and timed this many at a time, so that little is lost when the time is up.
 const BATCH: usize = 12;
-const MOST_STEPS: usize = 48;
+const MAX_STEPS: usize = 48;
 const FINALISTS: usize = 4;
 /// With this many threads any GPU is full; a variant with far fewer, and fewer than the original, is only slow.
 const ENOUGH_THREADS: u64 = 1 << 18;
@@ -97,7 +97,7 @@ impl Search<'_> {
                 let mut steps = Vec::new();
                 for (leader, registers) in &fresh {
                     let found = self.tuner.steps(leader, stage, &self.gpu, *registers);
-                    steps.extend(found.into_iter().take(MOST_STEPS).map(|step| (leader, step)));
+                    steps.extend(found.into_iter().take(MAX_STEPS).map(|step| (leader, step)));
                     expanded.push(leader.steps.clone());
                 }
                 steps.chunks(BATCH).try_for_each(|batch| self.try_steps(stage, batch))?;

@@ -64,7 +64,7 @@ impl Rule {
 }
 
 /// Of one rule in one source. More would be of no use, and each takes time and memory.
-const MOST_FINDINGS: usize = 1000;
+const MAX_FINDINGS: usize = 1000;
 
 /// One rule at work on one source. A rule reports what lies in that source and the files that it includes; what it
 /// needs of the whole workspace, it keeps in [`Snapshot::cached`].
@@ -107,7 +107,7 @@ impl<'a> Check<'a> {
 
     /// Whether further findings would not be shown.
     pub fn is_full(&self) -> bool {
-        self.findings.len() > MOST_FINDINGS
+        self.findings.len() > MAX_FINDINGS
     }
 
     pub fn report(&mut self, span: Span, message: impl Into<String>) -> Report<'_> {
@@ -118,8 +118,8 @@ impl<'a> Check<'a> {
     pub fn report_text(&mut self, range: FileRange, message: impl Into<String>) -> Report<'_> {
         let Rule { code, severity, .. } = *self.rule;
         let message = match self.findings.len() {
-            ..MOST_FINDINGS => message.into(),
-            _ => format!("this file has over {MOST_FINDINGS} findings of this rule, and the rest are not shown"),
+            ..MAX_FINDINGS => message.into(),
+            _ => format!("this file has over {MAX_FINDINGS} findings of this rule, and the rest are not shown"),
         };
         let (related, fixes) = Default::default();
         let finding = Finding { code, severity, range, symbol: None, message, related, fixes };
@@ -134,7 +134,7 @@ impl<'a> Check<'a> {
 /// A finding that has been reported, and can be added to.
 pub struct Report<'a> {
     snapshot: &'a Snapshot,
-    /// `None` past [`MOST_FINDINGS`].
+    /// `None` past [`MAX_FINDINGS`].
     finding: Option<&'a mut Finding>,
 }
 

@@ -30,7 +30,7 @@ use crate::{TextEdit, apply_edits};
 
 /// Register limits at which another block or more fits on an SM.
 const REGISTER_LIMITS: [u32; 8] = [168, 128, 96, 80, 64, 48, 40, 32];
-const MOST_REGISTER_LIMITS: usize = 3;
+const MAX_REGISTER_LIMITS: usize = 3;
 
 /// The kinds of change, in the order in which they are best tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -276,7 +276,7 @@ fn with_favourites_together(steps: impl Iterator<Item = Step>) -> Vec<Step> {
 }
 
 fn register_limits(registers: Option<u32>) -> Vec<Step> {
-    let limits = REGISTER_LIMITS.into_iter().filter(|limit| registers > Some(*limit)).take(MOST_REGISTER_LIMITS);
+    let limits = REGISTER_LIMITS.into_iter().filter(|limit| registers > Some(*limit)).take(MAX_REGISTER_LIMITS);
     let step = |limit| Step {
         max_registers: Some(limit),
         ..Step::new(format!("at most {limit} registers, with the flag {}", register_flag(limit)), Vec::new())

@@ -26,10 +26,10 @@ use walk::Trace;
 pub type Overrides = BTreeMap<String, Value>;
 
 /// A large workspace has many main programs. Past this, the walks so far are dropped before another is made.
-const MOST_KEPT_CHANGES: u64 = 500_000;
+const MAX_KEPT_CHANGES: u64 = 500_000;
 
 /// Of cooked text: about 100,000 lines, which take a few tenths of a second to follow.
-const MOST_QUICK_BYTES: usize = 3 << 20;
+const MAX_QUICK_BYTES: usize = 3 << 20;
 /// A check may follow every main program of a workspace, so they share this much.
 const SHARED_QUICK_BYTES: usize = 32 << 20;
 
@@ -85,7 +85,7 @@ impl Values {
     /// Whether a procedure and all that it may call are quick to follow.
     fn is_small(&self, program: &Program, root: ScopeId) -> bool {
         let mains = self.calls.get_or_compute((), || program.executables().filter(|id| is_main(program, *id)).count());
-        let (most, mut bytes) = (MOST_QUICK_BYTES.min(SHARED_QUICK_BYTES / (*mains).max(1)), 0);
+        let (most, mut bytes) = (MAX_QUICK_BYTES.min(SHARED_QUICK_BYTES / (*mains).max(1)), 0);
         closure(root, |caller| program.calls(caller).iter().map(|(callee, _)| *callee)).all(|procedure| {
             bytes += text_bytes(program, procedure);
             bytes <= most
@@ -99,8 +99,7 @@ impl Values {
         let record = || {
             let mut traces = traces();
             let finished = traces.values().filter_map(|cell| cell.get());
-            if start.follows_calls
-                && finished.map(|trace| u64::from(trace.store.now())).sum::<u64>() > MOST_KEPT_CHANGES
+            if start.follows_calls && finished.map(|trace| u64::from(trace.store.now())).sum::<u64>() > MAX_KEPT_CHANGES
             {
                 traces.retain(|_, cell| cell.get().is_none());
             }

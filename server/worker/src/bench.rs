@@ -21,7 +21,7 @@ pub use instruments::Instruments;
 use instruments::Resident;
 use kernel::Kernel;
 use reference::Reference;
-use series::{MOST_SAMPLES, Series};
+use series::{MAX_SAMPLES, Series};
 use timer::{Calibration, Timer};
 
 use crate::Result;
@@ -115,7 +115,7 @@ impl Bench {
 
         // Taking turns spreads any drift of the clocks over all the jobs.
         replies.progress(Stage::Timing);
-        for _ in 0..MOST_SAMPLES {
+        for _ in 0..MAX_SAMPLES {
             entrants.iter_mut().flatten().try_for_each(|(series, _)| series.sample())?;
         }
         let finish = |(series, differences)| {

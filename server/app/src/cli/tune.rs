@@ -12,7 +12,7 @@ use super::place::Place;
 use super::{Flags, Status, output};
 use crate::measure::{Lab, Request};
 use crate::project::save_all;
-use crate::tune::{DEFAULT_BUDGET_SECONDS, MOST_BUDGET_SECONDS, Tuning};
+use crate::tune::{DEFAULT_BUDGET_SECONDS, MAX_BUDGET_SECONDS, Tuning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +27,7 @@ pub struct Args {
     no_run: bool,
     /// Start no more variants after this long
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_BUDGET_SECONDS)]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_BUDGET_SECONDS))]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_BUDGET_SECONDS))]
     budget: u64,
 }
 

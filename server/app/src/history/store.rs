@@ -15,8 +15,8 @@ use anyhow::{Context, Result};
 use super::{Record, folder_name};
 
 /// For each source file; the oldest go first.
-const MOST_RECORDS: usize = 500;
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_RECORDS: usize = 500;
+const MAX_BYTES: u64 = 1 << 20;
 
 pub struct Store {
     root: Option<PathBuf>,
@@ -79,14 +79,14 @@ impl Store {
         self.with_known(source, |known| match (&written, &folder) {
             (Some(Ok(())), Some(folder)) => {
                 let understood = known.saved.iter().filter(|(_, record)| record.is_some());
-                for (name, _) in understood.rev().skip(MOST_RECORDS - 1) {
+                for (name, _) in understood.rev().skip(MAX_RECORDS - 1) {
                     // Another process may have been first.
                     let _ = fs::remove_file(folder.join(name));
                 }
             }
             _ => {
                 known.unsaved.insert(time, Arc::new(record));
-                if known.unsaved.len() > MOST_RECORDS {
+                if known.unsaved.len() > MAX_RECORDS {
                     known.unsaved.pop_first();
                 }
             }
@@ -96,7 +96,7 @@ impl Store {
 }
 
 fn read(path: &Path, source: &Path) -> Option<Arc<Record>> {
-    fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() <= MOST_BYTES)?;
+    fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES)?;
     Record::parse(&fs::read(path).ok()?).filter(|record| record.file == source.to_string_lossy()).map(Arc::new)
 }
 
@@ -147,10 +147,10 @@ mod tests {
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join("0.json"), "{\"version\": 2}").unwrap();
         let text = serde_json::to_string(&sample()).unwrap();
-        (0..MOST_RECORDS).for_each(|number| fs::write(folder.join(format!("00{number:03}.json")), &text).unwrap());
-        assert_eq!(store.records(source).len(), MOST_RECORDS);
+        (0..MAX_RECORDS).for_each(|number| fs::write(folder.join(format!("00{number:03}.json")), &text).unwrap());
+        assert_eq!(store.records(source).len(), MAX_RECORDS);
         store.add(source, sample()).unwrap();
-        assert_eq!(store.records(source).len(), MOST_RECORDS);
+        assert_eq!(store.records(source).len(), MAX_RECORDS);
         assert_eq!(["0.json", "00000.json", "00001.json"].map(|name| folder.join(name).exists()), [true, false, true]);
     }
 }

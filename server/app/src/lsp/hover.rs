@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fortwarp_ide::navigation::declaration_hover;
 use fortwarp_ide::{hover, hover_at_once};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{Hover, HoverContents, Position, TextDocumentPositionParams};
 
+use super::markup;
 use super::session::{Need, Session};
 use super::world::View;
-use super::{markup, navigation};
 
 /// How long a hover waits for the parts that need the whole program.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -37,7 +38,8 @@ fn at_once(view: &View, at: Position) -> Option<(Hover, bool)> {
 
 fn in_full(view: &View, at: Position) -> Option<Hover> {
     if let Some(other_build) = view.with_code_at(at) {
-        return navigation::declaration(&other_build, at);
+        let cursor = other_build.cursor(at).filter(|_| view.session.preferences().general)?;
+        return Some(converted(&other_build, &declaration_hover(&cursor)?));
     }
     Some(converted(view, &hover(&view.cursor(at)?, view.session.preferences().general, Some(view))?))
 }

@@ -12,7 +12,7 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 /// Stands in for a message that cannot be mended. Its parameters are the response to send.
 pub const UNREADABLE: &str = "fortwarp/unreadable";
 
-const MOST_WAITING: usize = 64;
+const MAX_WAITING: usize = 64;
 
 pub struct Input {
     frames: mpsc::Receiver<Vec<u8>>,
@@ -21,7 +21,7 @@ pub struct Input {
 
 impl Input {
     pub fn from_stdin(at_end: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        let (sender, frames) = mpsc::channel(MOST_WAITING);
+        let (sender, frames) = mpsc::channel(MAX_WAITING);
         std::thread::Builder::new().name("stdin".into()).spawn(move || {
             let mut stdin = io::stdin().lock();
             let mut bodies = std::iter::from_fn(|| read_body(&mut stdin)).map(|body| decodable(&body));

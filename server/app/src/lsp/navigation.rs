@@ -8,13 +8,6 @@ use tower_lsp::lsp_types::*;
 use super::markup;
 use super::world::View;
 
-/// The general part of hover alone.
-pub fn declaration(view: &View, at: Position) -> Option<Hover> {
-    let hover = ide::declaration_hover(&view.cursor(at).filter(|_| view.session.preferences().general)?)?;
-    let contents = HoverContents::Markup(markup::content(&hover.blocks, view.session.abilities.markdown));
-    Some(Hover { contents, range: view.own_range(hover.span) })
-}
-
 pub fn definition(view: &View, at: Position) -> Option<GotoDefinitionResponse> {
     view.location(ide::definition(&view.snapshot, view.file, view.offset(at))?).map(Into::into)
 }

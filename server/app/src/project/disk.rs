@@ -12,7 +12,7 @@ use fortwarp_workspace::{Config, Disk, FyppRequest};
 
 use super::encoding::decode;
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// What changes when a file is written or its permissions are.
 #[derive(PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl Disk for RealDisk {
         // The prescanner needs no more to see that Fortran passes its limits, even in UTF-16.
         let is_header = path.extension().is_some_and(|suffix| suffix == "inc" || suffix == "h");
         let is_fortran = is_header || Config::default().has_source_suffix(path);
-        Ok(decode(read_start(path, if is_fortran { 2 * INCLUDED_BYTES as u64 + 4 } else { MOST_BYTES })?).0.into())
+        Ok(decode(read_start(path, if is_fortran { 2 * INCLUDED_BYTES as u64 + 4 } else { MAX_BYTES })?).0.into())
     }
 
     fn run_fypp(&self, request: &FyppRequest) -> Result<String, String> {
@@ -56,7 +56,7 @@ impl Disk for RealDisk {
 }
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    read_start(path, MOST_BYTES)
+    read_start(path, MAX_BYTES)
 }
 
 fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
@@ -68,8 +68,8 @@ fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    if metadata.len() > MOST_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
+    if metadata.len() > MAX_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
     }
     let mut bytes = Vec::with_capacity(metadata.len().min(length) as usize);
     File::open(path)?.take(length).read_to_end(&mut bytes)?;

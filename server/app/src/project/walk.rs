@@ -8,7 +8,7 @@ use fortwarp_workspace::Config;
 use rustc_hash::FxHashSet;
 
 /// Far more than any project has, but fewer than a home folder may.
-const MOST_ENTRIES: usize = 300_000;
+const MAX_ENTRIES: usize = 300_000;
 
 const SKIPPED_FOLDERS: &[&str] = &["CMakeFiles", "node_modules", "__pycache__"];
 
@@ -24,10 +24,10 @@ pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
     let mut seen = FxHashSet::default();
     let mut folders = VecDeque::from([root.to_path_buf()]);
     while let Some(folder) = folders.pop_front() {
-        if files.len() + seen.len() > MOST_ENTRIES {
+        if files.len() + seen.len() > MAX_ENTRIES {
             let root = root.display();
             warnings.push(format!(
-                "{root} has over {MOST_ENTRIES} files, and the deepest are left out; choose a smaller root"
+                "{root} has over {MAX_ENTRIES} files, and the deepest are left out; choose a smaller root"
             ));
             break;
         }

@@ -12,7 +12,7 @@ use crate::project::Rewrite;
 use crate::shown::{counted, shown_path};
 
 /// A variant wins only if its slowest time beats the original's fastest by this factor.
-const LEAST_GAIN: f64 = 1.03;
+const MIN_GAIN: f64 = 1.03;
 /// What each further change must gain to be worth its place in the source.
 const GAIN_PER_STEP: f64 = 1.01;
 
@@ -37,7 +37,7 @@ impl Trial {
         Self {
             speedup: ratio(original.time_us.map(median), result.time_us.map(median)),
             net_speedup: ratio(cost(original, median), cost(&result, median)),
-            is_gain: ratio(cost(original, |time| time.min), cost(&result, |time| time.max)) >= Some(LEAST_GAIN),
+            is_gain: ratio(cost(original, |time| time.min), cost(&result, |time| time.max)) >= Some(MIN_GAIN),
             is_confirmed: false,
             variant,
             result,
@@ -105,7 +105,7 @@ impl Tuning {
             (0..trials.len()).filter(|place| fits(&trials[*place])).max_by(|a, b| merit(a).total_cmp(&merit(b)))
         };
         let best = best_of(false);
-        let with_flag = best_of(true).filter(|own| best.is_none_or(|best| merit(own) >= merit(&best) * LEAST_GAIN));
+        let with_flag = best_of(true).filter(|own| best.is_none_or(|best| merit(own) >= merit(&best) * MIN_GAIN));
         let old = tuner.original.snapshot.text(tuner.file);
         let entry = |trial: Trial| {
             let new = trial.variant.snapshot.text(tuner.file).text().to_string();

@@ -11,7 +11,7 @@ use super::{Planned, Subject, value_text};
 use crate::edit::{Code, Writer};
 use crate::{TextEdit, remarks};
 
-const MOST_CHARACTERS: usize = 56;
+const MAX_CHARACTERS: usize = 56;
 
 /// A comment with the plan's sizes that no comment gives yet. Constants are named only if the loop has nothing else.
 pub fn size_comment(snapshot: &Snapshot, subject: Subject) -> Option<Vec<TextEdit>> {
@@ -23,7 +23,7 @@ pub fn size_comment(snapshot: &Snapshot, subject: Subject) -> Option<Vec<TextEdi
     };
     let mut lines: Vec<String> = Vec::new();
     for pair in sizes.iter().filter(is_wanted).map(|size| format!("{}={}", size.name, value_text(&size.value))) {
-        match lines.last_mut().filter(|line| line.len() + pair.len() <= MOST_CHARACTERS) {
+        match lines.last_mut().filter(|line| line.len() + pair.len() <= MAX_CHARACTERS) {
             Some(line) => *line += &format!(", {pair}"),
             None => lines.push(format!("fortwarp: {pair}")),
         }

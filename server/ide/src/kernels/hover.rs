@@ -13,8 +13,8 @@ use super::{Mapping, Own, Planned, describe_occupancy, describe_sizes, kernel_at
 use crate::profile::describe_resources;
 use crate::{Block, Cursor, Hover, Rows};
 
-const MOST_LOOPS: usize = 16;
-const MOST_NAMES: usize = 8;
+const MAX_LOOPS: usize = 16;
+const MAX_NAMES: usize = 8;
 #[rustfmt::skip]
 const SHAPING_CLAUSES: &[&str] = &[
     "collapse", "tile", "gang", "worker", "vector", "seq", "num_gangs", "num_workers", "vector_length", "num_teams",
@@ -50,8 +50,8 @@ pub fn hover(cursor: &Cursor, figures: &dyn Figures) -> Option<Hover> {
     let planned = Planned::of(snapshot, subject);
     let mapping = Mapping::of(snapshot, &planned.plan);
     let mut loops = mapping.table(planned.plan.kernel.model);
-    if loops.0.len() > MOST_LOOPS {
-        let more = loops.0.drain(MOST_LOOPS..).count();
+    if loops.0.len() > MAX_LOOPS {
+        let more = loops.0.drain(MAX_LOOPS..).count();
         loops.0.push(vec![format!("and {more} more, which `fortwarp loops` lists")]);
     }
     let mut sections = vec![format!("{}\n", title(snapshot, subject)), loops.render("  ")];
@@ -62,7 +62,7 @@ pub fn hover(cursor: &Cursor, figures: &dyn Figures) -> Option<Hover> {
         launch_rows(snapshot, &planned, figures, &mut rows, &mut advice);
     }
     rows.add_all("memory", patterns(&mapping));
-    rows.add_all("sizes", describe_sizes(snapshot, &planned.plan.sizes.reported).into_iter().take(MOST_NAMES));
+    rows.add_all("sizes", describe_sizes(snapshot, &planned.plan.sizes.reported).into_iter().take(MAX_NAMES));
     sections.push(rows.render("  "));
     sections.retain(|section| !section.is_empty());
     Some(Hover { span, blocks: [Block::Table(sections.join("\n"))].into_iter().chain(advice).collect() })
@@ -122,7 +122,7 @@ fn launch_rows(
     let mut usage = BlockUsage::of_threads(plan.shapes[main].threads());
     let own = Own::of(snapshot, plan);
     let resources = own.main().and_then(|figures| figures.resources_for(gpu.architecture.number()));
-    rows.add_all("launch", own.describe_launch().into_iter().take(MOST_NAMES));
+    rows.add_all("launch", own.describe_launch().into_iter().take(MAX_NAMES));
     let registers = match (resources, planned.translation(snapshot)) {
         (Some(resources), _) => {
             usage.registers = Some(resources.registers);
@@ -177,8 +177,8 @@ fn patterns(mapping: &Mapping) -> Vec<String> {
             .map(|array| array.name.as_str())
             .collect();
         let more =
-            if names.len() > MOST_NAMES { format!(" and {} more", names.len() - MOST_NAMES) } else { String::new() };
-        (!names.is_empty()).then(|| format!("{wanted}: {}{more}", names[..names.len().min(MOST_NAMES)].join(", ")))
+            if names.len() > MAX_NAMES { format!(" and {} more", names.len() - MAX_NAMES) } else { String::new() };
+        (!names.is_empty()).then(|| format!("{wanted}: {}{more}", names[..names.len().min(MAX_NAMES)].join(", ")))
     };
     ["gathered", "strided", "coalesced", "broadcast"].into_iter().filter_map(line).collect()
 }

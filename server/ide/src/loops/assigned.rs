@@ -6,7 +6,7 @@ use fortwarp_source::Span;
 
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 /// How many assignments one size is followed through.
-const MOST_STEPS: u32 = 64;
+const MAX_STEPS: u32 = 64;
 
 /// Whether a statement itself may change a variable.
 pub fn may_write(statement: &Statement, symbol: SymbolId) -> bool {
@@ -37,7 +37,7 @@ pub struct Assigned<'a> {
 
 impl<'a> Assigned<'a> {
     pub fn before(program: &'a Program, scope: ScopeId, place: Span) -> Self {
-        Self { program, scope, place, steps_left: MOST_STEPS, caller: None }
+        Self { program, scope, place, steps_left: MAX_STEPS, caller: None }
     }
 
     pub fn called_by(self, caller: ScopeId, call: &'a Call) -> Self {

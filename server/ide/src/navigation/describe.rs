@@ -17,7 +17,7 @@ use crate::{Block, Cursor, Hover};
 pub(super) use variable::variable;
 
 /// A longer list of dummies or components is cut short.
-const MOST_LINES: usize = 30;
+const MAX_LINES: usize = 30;
 
 pub fn declaration_hover(cursor: &Cursor) -> Option<Hover> {
     let (mention, entity) = entity_at(cursor)?;
@@ -34,8 +34,8 @@ pub fn declaration_hover(cursor: &Cursor) -> Option<Hover> {
     if let Entity::Unit(unit) = entity {
         documentation.extend(dummy_documentation(cursor.snapshot, unit).map(|line| format!("\n{line}")));
     }
-    if lines.len() > MOST_LINES {
-        let left_out = lines.split_off(MOST_LINES).len();
+    if lines.len() > MAX_LINES {
+        let left_out = lines.split_off(MAX_LINES).len();
         lines.push(format!("  ! and {left_out} more"));
     }
     let documentation = Some(documentation.trim().to_string()).filter(|text| !text.is_empty());
@@ -47,7 +47,7 @@ pub fn declaration_hover(cursor: &Cursor) -> Option<Hover> {
 fn dummy_documentation(snapshot: &Snapshot, unit: ScopeId) -> impl Iterator<Item = String> {
     let program = snapshot.program();
     let described = Documentation::of(snapshot, unit.span(program.scope(unit).name_range)).dummies;
-    program.dummies(unit).take(MOST_LINES).filter_map(move |dummy| {
+    program.dummies(unit).take(MAX_LINES).filter_map(move |dummy| {
         let is_described = described.iter().any(|(name, _)| program.symbol(dummy).name == *name);
         let about =
             Some(Entity::Symbol(dummy).documentation(snapshot)).filter(|text| !text.is_empty() && !is_described)?;

@@ -9,7 +9,7 @@ use super::Kind;
 use super::entity::{Entity, type_scope};
 use super::tag::{Tag, TagKind};
 
-const MOST_MATCHES: usize = 2000;
+const MAX_MATCHES: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
@@ -114,7 +114,7 @@ pub fn search_symbols(snapshot: &Snapshot, query: &str) -> Vec<Item> {
     matches.reverse();
     matches.sort_by_key(|(rank, _)| *rank);
     let mut items: Vec<Item> =
-        matches.into_iter().take(MOST_MATCHES).filter_map(|(_, entity)| item(snapshot, entity)).collect();
+        matches.into_iter().take(MAX_MATCHES).filter_map(|(_, entity)| item(snapshot, entity)).collect();
     items.dedup_by_key(|item| item.name_range);
     items
 }

@@ -12,7 +12,7 @@ use super::mention::{Mention, Role};
 use crate::walk::whole_lines;
 
 /// Each array of each procedure costs a walk through the program, and colours are asked for after every edit.
-const MOST_ARRAYS: usize = 300;
+const MAX_ARRAYS: usize = 300;
 
 /// Of mentions with their symbols, the ranges of those that are present for every caller and on every pass.
 pub(super) fn resident_mentions(
@@ -34,7 +34,7 @@ pub(super) fn resident_mentions(
             questions.entry(variable).or_default().push(mention.range);
         }
     }
-    for ((unit, parts), ranges) in questions.into_iter().take(MOST_ARRAYS) {
+    for ((unit, parts), ranges) in questions.into_iter().take(MAX_ARRAYS) {
         let statements: Vec<u32> = ranges.iter().map(|range| whole_lines(&source.cooked.text, *range).start).collect();
         let answers = ranges.into_iter().zip(snapshot.residency().situations(program, unit, &parts, &statements));
         let present = answers

@@ -58,7 +58,7 @@ rule! {
 /// A smaller array is moved with the others, but gets no finding of its own.
 const NOTABLE_BYTES: u64 = 1024;
 /// Each finding carries its fix, so a fix for every array of the loop would grow with the square of their number.
-const MOST_IN_ONE_FIX: usize = 48;
+const MAX_IN_ONE_FIX: usize = 48;
 
 fn check(check: &mut Check) {
     if check.snapshot.models() == Default::default() || check.snapshot.doubts_concurrent_loops() {
@@ -151,7 +151,7 @@ fn report(check: &mut Check, waste: &Waste, variable: &Traffic) -> Option<()> {
         keep_on_device(
             writer,
             snapshot,
-            waste.arrays.chunks(MOST_IN_ONE_FIX).nth(index / MOST_IN_ONE_FIX)?,
+            waste.arrays.chunks(MAX_IN_ONE_FIX).nth(index / MAX_IN_ONE_FIX)?,
             &variable.name,
         )
     });

@@ -9,7 +9,7 @@ use super::{Site, Step};
 use crate::edit::Writer;
 use crate::kernels::Subject;
 
-const MOST_CUTS: usize = 2;
+const MAX_CUTS: usize = 2;
 /// On two directives, these would move data twice, lose it between the two, or let them overlap.
 const UNREPEATABLE: &[&str] =
     &["copy", "copyin", "copyout", "create", "map", "nowait", "depend", "lastprivate", "linear"];
@@ -88,7 +88,7 @@ fn cuts(
         let description = format!("split the {what} before line {}", site.snapshot.locate(body[position].span).line);
         Some(Step { is_preparation: true, ..Step::new(description, edits) })
     };
-    places.into_iter().filter_map(step).take(MOST_CUTS).collect()
+    places.into_iter().filter_map(step).take(MAX_CUTS).collect()
 }
 
 /// Whether the second part needs a scalar or a private array from the first.

@@ -27,7 +27,7 @@ const FILLING: &[&str] = &[
 ];
 
 /// Of cooked text. A resolved body takes some thirty times as much.
-const MOST_KEPT_BYTES: usize = 300_000;
+const MAX_KEPT_BYTES: usize = 300_000;
 
 /// The bodies of the procedures that a walk enters again and again.
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub(super) struct Bodies {
 
 impl Bodies {
     fn of(&mut self, program: &Program, procedure: ScopeId) -> Rc<Body> {
-        if self.bytes > MOST_KEPT_BYTES {
+        if self.bytes > MAX_KEPT_BYTES {
             *self = Self::default();
         }
         let resolve = || {

@@ -25,7 +25,7 @@ const FIXED_LABEL: &str = "     ";
 
 // Each suspect holds its directive's text, so endless continuation lines would otherwise take quadratic memory.
 const LONGEST_SUSPECT: usize = 4096;
-const MOST_SUSPECTS: usize = 500;
+const MAX_SUSPECTS: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Pending {
@@ -194,7 +194,7 @@ impl Scanner<'_> {
     }
 
     fn may_suspect(&self, directive: &str) -> bool {
-        directive.len() < LONGEST_SUSPECT && self.cooked.suspects.len() < MOST_SUSPECTS
+        directive.len() < LONGEST_SUSPECT && self.cooked.suspects.len() < MAX_SUSPECTS
     }
 
     pub(super) fn end_directive(&mut self) {

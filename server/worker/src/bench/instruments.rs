@@ -12,7 +12,7 @@ use crate::driver::{Arguments, Call, Context, Function, Memory, Module};
 use crate::nvrtc::Cubin;
 
 const BLOCK: u64 = 256;
-const MOST_BLOCKS: u64 = 2048;
+const MAX_BLOCKS: u64 = 2048;
 const READINGS: usize = 3;
 
 pub struct Instruments {
@@ -121,7 +121,7 @@ impl Instruments {
 fn launch(function: &Function, items: u64, words: &[u64]) -> Result<()> {
     let call = Call {
         function: function.clone(),
-        grid: [items.div_ceil(BLOCK).clamp(1, MOST_BLOCKS) as u32, 1, 1],
+        grid: [items.div_ceil(BLOCK).clamp(1, MAX_BLOCKS) as u32, 1, 1],
         block: [items.clamp(1, BLOCK) as u32, 1, 1],
         dynamic_shared_bytes: 0,
         arguments: Arguments::of_words(words),

@@ -12,11 +12,11 @@ use crate::driver::{Graph, Memory};
 
 /// How long a sample should be, to drown the uncertainty of the events.
 const BURST_US: f64 = 1500.0;
-const MOST_PASSES: u32 = 100;
+const MAX_PASSES: u32 = 100;
 /// How long the samples of one kind may take together.
 const BUDGET_US: f64 = 60_000.0;
 const FEWEST_SAMPLES: usize = 3;
-pub const MOST_SAMPLES: usize = 11;
+pub const MAX_SAMPLES: usize = 11;
 
 pub struct Series<'a> {
     pub kernel: Kernel<'a>,
@@ -51,7 +51,7 @@ impl<'a> Series<'a> {
             self.kernel.restore()?;
             self.estimate_us = self.timer.warm(&self.single)?;
         }
-        let passes = ((BURST_US / self.estimate_us) as u32).min(MOST_PASSES);
+        let passes = ((BURST_US / self.estimate_us) as u32).min(MAX_PASSES);
         if passes > 1 {
             let burst = self.kernel.graph(passes)?;
             if self.repeats_alike(passes, &burst, abnormal)? {
@@ -88,7 +88,7 @@ impl<'a> Series<'a> {
     /// Takes one more warm sample, unless there are enough.
     pub fn sample(&mut self) -> Result<()> {
         let (passes, graph) = self.burst.as_ref().map_or((1, &self.single), |(passes, graph)| (*passes, graph));
-        if self.samples.len() < affordable(self.estimate_us * f64::from(passes)).clamp(FEWEST_SAMPLES, MOST_SAMPLES) {
+        if self.samples.len() < affordable(self.estimate_us * f64::from(passes)).clamp(FEWEST_SAMPLES, MAX_SAMPLES) {
             self.kernel.restore()?;
             self.samples.push(self.timer.warm(graph)? / f64::from(passes));
         }

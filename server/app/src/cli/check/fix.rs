@@ -12,7 +12,7 @@ use crate::cli::target::Target;
 use crate::project::Rewrite;
 
 /// Two fixes that undo each other must not run for ever.
-const MOST_ROUNDS: usize = 100;
+const MAX_ROUNDS: usize = 100;
 
 /// A finding and its fix, in terms that outlast edits to other lines.
 type Attempt = (FileId, &'static str, Option<String>, String, Option<String>);
@@ -58,7 +58,7 @@ pub fn fix_in_memory(target: &mut Target, args: &Args) -> (Vec<Rewrite>, usize) 
     let mut rewrites = BTreeMap::new();
     let (mut applied, mut attempts) = (0, Attempts::default());
     let (mut snapshot, mut findings) = check(target);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let broken = syntax_errors(&findings);
         findings.retain(|finding| args.wants(finding.code));
         attempts.drop_spent(&snapshot, &mut findings);

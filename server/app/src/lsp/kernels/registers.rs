@@ -14,9 +14,9 @@ use crate::lsp::session::{Session, off_thread};
 use crate::lsp::world::View;
 
 /// Register counts are forgotten past this many, as every edit of a loop makes another kernel.
-const MOST_COMPILED: usize = 512;
+const MAX_COMPILED: usize = 512;
 /// Of one document. The others are compiled when they are hovered.
-const MOST_AHEAD: usize = 100;
+const MAX_AHEAD: usize = 100;
 /// Compiling ahead starts once the user has not typed for this long.
 const QUIET: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(20);
@@ -53,7 +53,7 @@ pub fn of(view: &View, planned: &Planned, gpu: &Gpu) -> Registers {
     if let Some(registers) = known.get(&key) {
         return registers.clone();
     }
-    if known.len() >= MOST_COMPILED {
+    if known.len() >= MAX_COMPILED {
         known.clear();
     }
     known.insert(key, Registers::Compiling);
@@ -97,7 +97,7 @@ fn compile_ahead(view: &View) -> bool {
     if view.snapshot.is_outdated() {
         return false;
     }
-    for subject in kernels::in_file(&view.snapshot, view.file).into_iter().take(MOST_AHEAD) {
+    for subject in kernels::in_file(&view.snapshot, view.file).into_iter().take(MAX_AHEAD) {
         if view.snapshot.is_outdated() {
             return false;
         }

@@ -22,7 +22,7 @@ use crate::lsp::session::{Need, Session, failure};
 use crate::lsp::world::View;
 use crate::measure::Request;
 use crate::project::Rewrite;
-use crate::tune::{DEFAULT_BUDGET_SECONDS, MOST_BUDGET_SECONDS, Tuning};
+use crate::tune::{DEFAULT_BUDGET_SECONDS, MAX_BUDGET_SECONDS, Tuning};
 
 pub const TUNE: &str = "fortwarp.tune";
 pub const APPLY_TUNING: &str = "fortwarp.applyTuning";
@@ -72,7 +72,7 @@ pub fn offer(view: &View, subject: Subject) -> Option<(String, WorkspaceEdit)> {
 }
 
 pub async fn tune(session: Arc<Session>, argument: Value) -> Result<Value> {
-    let budget = argument["budget"].as_u64().unwrap_or(DEFAULT_BUDGET_SECONDS).clamp(1, MOST_BUDGET_SECONDS);
+    let budget = argument["budget"].as_u64().unwrap_or(DEFAULT_BUDGET_SECONDS).clamp(1, MAX_BUDGET_SECONDS);
     let argument: LoopArgument = parsed(argument)?;
     let view = view_of(&session, &argument.uri).await?;
     let place = Some((argument.uri.clone(), argument.line));

@@ -10,7 +10,7 @@ use crate::navigation::keywords::TYPES;
 use crate::words::words;
 
 /// A longer value is cut short.
-const MOST_VALUE_CHARACTERS: usize = 100;
+const MAX_VALUE_CHARACTERS: usize = 100;
 
 /// One declaration that gathers all that several statements may say of a variable.
 pub fn variable(program: &Program, id: SymbolId) -> String {
@@ -71,7 +71,7 @@ pub fn variable(program: &Program, id: SymbolId) -> String {
     let initial =
         initial.map(|initial| text(initial.range)).filter(|initial| !initial.to_lowercase().starts_with("data"));
     if let Some(initial) = initial.or(value.as_deref()) {
-        let shown: String = initial.chars().take(MOST_VALUE_CHARACTERS).collect();
+        let shown: String = initial.chars().take(MAX_VALUE_CHARACTERS).collect();
         let arrow = if is_alias || symbol.has(Attributes::POINTER) { "=>" } else { "=" };
         line += &format!(" {arrow} {shown}{}", if shown.len() < initial.len() { "..." } else { "" });
     }

@@ -10,7 +10,7 @@ use super::{Unit, directive_of, line_of, walk_with_path};
 use crate::rule::Check;
 
 /// Some compilers let scalars go unlisted, and their users leave out hundreds. A procedure's later ones share a finding.
-const MOST_SCALARS_APART: usize = 3;
+const MAX_SCALARS_APART: usize = 3;
 
 pub(super) fn check(check: &mut Check, unit: &Unit) {
     let mut unlisted_scalars = Vec::new();
@@ -63,8 +63,7 @@ pub(super) fn check(check: &mut Check, unit: &Unit) {
             }
         }
     });
-    let apart =
-        if unlisted_scalars.len() > MOST_SCALARS_APART + 1 { MOST_SCALARS_APART } else { unlisted_scalars.len() };
+    let apart = if unlisted_scalars.len() > MAX_SCALARS_APART + 1 { MAX_SCALARS_APART } else { unlisted_scalars.len() };
     let (first, rest) = unlisted_scalars.split_at(apart);
     first.iter().for_each(|&(directive, name, clause)| report(check, directive, name, clause, "default"));
     if let [(_, name, _), others @ ..] = rest {

@@ -7,7 +7,7 @@ use fortwarp_sema::{Attributes, Program, ScopeId};
 use crate::loops::assigned::{AXES, Assigned};
 use crate::rule::Check;
 
-const MOST_THREADS: i64 = Limits::THREADS_PER_BLOCK as i64;
+const MAX_THREADS: i64 = Limits::THREADS_PER_BLOCK as i64;
 
 pub(super) fn check(check: &mut Check, scope: ScopeId, chevrons: &[Expr], kernel: Option<ScopeId>) {
     let program = check.snapshot.program();
@@ -15,8 +15,8 @@ pub(super) fn check(check: &mut Check, scope: ScopeId, chevrons: &[Expr], kernel
     let [grid_sizes, block_sizes] =
         [grid, block].map(|shape| Assigned::before(program, scope, shape.span).sizes(shape));
     let threads = product(block_sizes);
-    let bound = kernel.and_then(|kernel| launch_bound(program, kernel)).filter(|bound| *bound < MOST_THREADS);
-    let most = bound.unwrap_or(MOST_THREADS);
+    let bound = kernel.and_then(|kernel| launch_bound(program, kernel)).filter(|bound| *bound < MAX_THREADS);
+    let most = bound.unwrap_or(MAX_THREADS);
     let limit = bound.map_or("a GPU takes at most 1024".into(), |bound| format!("`launch_bounds` allows {bound}"));
     if threads > most {
         check.report(block.span, format!("this block has {threads} threads, and {limit}, so the kernel never runs"));
