@@ -86,11 +86,16 @@ SHAPES: list[tuple[Callable[[int], dict[str, str]], int]] = [
 ]
 
 
+def write(folder: Path, sources: dict[str, str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in sources.items():
+        (folder / name).write_text(text)
+
+
 def cost(fortwarp: str, sources: dict[str, str]) -> tuple[float, float]:
     """Seconds of CPU and peak megabytes: the least of three runs."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in sources.items():
-            Path(folder, name).write_text(text)
+        write(Path(folder), sources)
         runs = [usage.run([fortwarp, "check", folder, "--format", "json"]) for _ in range(3)]
     if any(run.status for run in runs):
         raise SystemExit(f"the check of a correct program failed:\n{runs[0].output[:1000]}")
@@ -101,7 +106,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fortwarp", default="fortwarp")
     parser.add_argument("shapes", nargs="*", help="of " + ", ".join(shape.__name__ for shape, _ in SHAPES))
+    parser.add_argument("--write", type=Path, metavar="FOLDER", help="write two programs of 10,000 lines, and time nothing")
     arguments = parser.parse_args()
+    if arguments.write:
+        write(arguments.write / "procedures", procedures(770))
+        write(arguments.write / "lines", lines(10_000))
+        return
     for shape, count in SHAPES:
         if shape.__name__ in arguments.shapes or not arguments.shapes:
             (time, memory), (more_time, more_memory) = (cost(arguments.fortwarp, shape(n)) for n in (count, 10 * count))
