@@ -4,7 +4,11 @@ use fortwarp_source::{CookedRange, FileId, FileRange, TextRange, TextSize};
 use fortwarp_workspace::{Snapshot, Source, catch_panic, without_waiting};
 
 use crate::check::{put_in_order, rules_for, run_rule};
+use crate::rules::syntax_error::SYNTAX_ERROR;
 use crate::{Finding, Related};
+
+/// The rules for GPU code take longer than a keystroke has on more cooked text than this: about 1,200 lines.
+const MAX_RECHECKED_BYTES: usize = 40_000;
 
 /// The one stretch in which two texts differ.
 struct Change {
@@ -43,7 +47,9 @@ pub fn recheck(snapshot: &Snapshot, file: FileId, earlier_text: &str, earlier: &
         let next = places.partition_point(|place| place.end() < finding.range.range.end());
         places.get(next).is_some_and(|place| place.contains_range(finding.range.range))
     };
-    for &rule in rules_for(source) {
+    let skipped_bytes: usize = skipped.iter().map(|range| source.cooked.slice(*range).len()).sum();
+    let is_long = source.cooked.text.len() - skipped_bytes > MAX_RECHECKED_BYTES;
+    for &rule in rules_for(source).iter().filter(|rule| !is_long || rule.general || rule.code == SYNTAX_ERROR.code) {
         // The full check that follows reports a panic.
         let Ok(Some(fresh)) = catch_panic(|| without_waiting(|| run_rule(snapshot, source, rule, &skipped))) else {
             continue;
@@ -111,7 +117,11 @@ mod tests {
 
     /// The findings at once and in the end.
     fn after(old: &str, new: &str) -> (Vec<Finding>, Vec<Finding>) {
-        let before = Fixture::new(PROGRAM).snapshot;
+        after_in(PROGRAM, old, new)
+    }
+
+    fn after_in(program: &str, old: &str, new: &str) -> (Vec<Finding>, Vec<Finding>) {
+        let before = Fixture::new(program).snapshot;
         let file = before.sources()[0].file;
         let (text, earlier) = (before.text(file).text(), check_files(&before, &[file]).findings);
         let edited = before.with_text(file, text.replacen(old, new, 1).into()).unwrap();
@@ -126,6 +136,22 @@ mod tests {
             let (at_once, in_the_end) = after(old, new);
             assert!(at_once.iter().any(|finding| finding.code == "stale-host-read"));
             assert_eq!(brief(&at_once), brief(&in_the_end));
+        }
+    }
+
+    #[test]
+    fn a_very_long_procedure_gets_its_syntax_errors_at_once_and_its_races_later() {
+        let filler = format!("print *, '{}'\n", "x".repeat(100)).repeat(400);
+        let has = |findings: &[Finding], code| findings.iter().any(|finding| finding.code == code);
+        for (before, is_long) in [("!$acc parallel", true), ("!$acc data", false)] {
+            let program = PROGRAM.replace(before, &format!("{filler}{before}"));
+            let (at_once, in_the_end) = after_in(
+                &program,
+                "do i = 1, 9",
+                "x = = 1\n!$acc parallel loop\ndo j = 2, 9\na(j) = a(j - 1)\nend do\ndo i = 1, 9",
+            );
+            assert!(has(&at_once, "syntax-error") && has(&in_the_end, "loop-carried-dependence"));
+            assert_eq!(has(&at_once, "loop-carried-dependence"), !is_long);
         }
     }
 

@@ -30,7 +30,7 @@ mod scalar_in_data_clause;
 mod serial_kernel;
 mod stale_device_read;
 mod stale_host_read;
-mod syntax_error;
+pub(crate) mod syntax_error;
 mod transfer_in_loop;
 mod unattached_member;
 mod uncoalesced_access;

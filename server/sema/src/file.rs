@@ -34,6 +34,17 @@ impl SourceFile {
         *self.is_ported.get_or_init(|| models_mentioned(&self.cooked.text) != Models::default())
     }
 
+    /// Statements with no unit around them and no `end` are meant to be included or pasted, and are no program.
+    pub fn is_fragment(&self) -> bool {
+        let [only] = &self.ast.units[..] else { return false };
+        let ends_unit = |line: &str| {
+            let line = line.to_lowercase().replace(' ', "");
+            line == "end"
+                || ["endprogram", "endmodule", "endsubroutine", "endfunction"].iter().any(|end| line.starts_with(end))
+        };
+        only.kind == ast::UnitKind::Program && only.name.is_none() && !self.cooked.text.lines().any(ends_unit)
+    }
+
     /// Saves most of the memory of a file that the user has not opened. Statements are parsed again when needed.
     pub fn shed_statements(&mut self) {
         self.scopes.iter().for_each(|scope| _ = self.undeclared(scope));

@@ -1,5 +1,4 @@
 use fortwarp_source::{FileRange, ProblemKind};
-use fortwarp_syntax::ast::UnitKind;
 
 use super::undefined_macro::macros_ending;
 use crate::rule::{Check, Rule, rule};
@@ -32,7 +31,7 @@ rule! {
     ///   print *, 3.14 * (r * r)
     /// end program
     /// ```
-    pub(super) const SYNTAX_ERROR: Rule = Rule::error("syntax-error", check);
+    pub(crate) const SYNTAX_ERROR: Rule = Rule::error("syntax-error", check);
 }
 
 fn check(check: &mut Check) {
@@ -40,7 +39,7 @@ fn check(check: &mut Check) {
     for problem in cooked.problems.iter().filter(|problem| problem.kind != ProblemKind::UnresolvedInclude) {
         check.report_text(problem.range, &problem.message);
     }
-    if is_fragment(check) {
+    if check.source.sema.is_fragment() {
         return;
     }
     let is_cpp = |range: FileRange| {
@@ -63,17 +62,6 @@ fn check(check: &mut Check) {
             check.report(check.span(problem.range), &problem.message);
         }
     }
-}
-
-/// Statements with no unit around them and no `end` are meant to be included, though no source here does.
-fn is_fragment(check: &Check) -> bool {
-    let [only] = &check.source.ast().units[..] else { return false };
-    let ends_unit = |line: &str| {
-        let line = line.to_lowercase().replace(' ', "");
-        line == "end"
-            || ["endprogram", "endmodule", "endsubroutine", "endfunction"].iter().any(|end| line.starts_with(end))
-    };
-    only.kind == UnitKind::Program && only.name.is_none() && !check.source.cooked.text.lines().any(ends_unit)
 }
 
 /// By custom a macro's name has two capitals in a row, or starts with an underscore.
