@@ -51,6 +51,16 @@ pub(crate) fn detect_form(file_name: &str, text: &str) -> Form {
     if is_fixed { Form::Fixed } else { Form::Free }
 }
 
+/// Whether any line could tell the forms apart. The comments of a C header cannot.
+pub(crate) fn has_code(text: &str) -> bool {
+    let mut in_c_comment = false;
+    fortran_lines(text).map(str::trim_ascii).any(|line| {
+        let is_comment = in_c_comment || line.starts_with("/*");
+        in_c_comment = is_comment && !line.contains("*/");
+        !is_comment && !line.is_empty() && !line.starts_with('!')
+    })
+}
+
 fn is_surely_fixed_comment(line: &[u8]) -> bool {
     match line {
         [b'*', ..] | [b'c' | b'C'] => true,

@@ -10,7 +10,7 @@ use text_size::{TextRange, TextSize};
 
 use crate::blanks::Squeezed;
 use crate::cpp::{Conditionals, Macros};
-use crate::form::{Fields, NARROW, WIDE, detect_columns, detect_form, is_fixed_comment};
+use crate::form::{Fields, NARROW, WIDE, detect_columns, detect_form, has_code, is_fixed_comment};
 use crate::limits::{DIRECTIVE_BYTES, FILE_BYTES, MACRO_DEPTH, STATEMENT_BYTES};
 use crate::map::Inclusion;
 use crate::mapped::{Mapped, Segment, View};
@@ -36,6 +36,7 @@ pub fn cook(file: FileId, file_name: &str, text: &str, options: &Options, includ
         in_c_comment: false,
         budget: preprocess::IncludeBudget::default(),
         has_overlong_line: false,
+        form_is_open_for: options.form.is_none().then_some(file_name),
     };
     scanner.cooked.map.inclusions = vec![Inclusion { file, site: TextRange::default() }];
     if text.len() > FILE_BYTES {
@@ -43,7 +44,7 @@ pub fn cook(file: FileId, file_name: &str, text: &str, options: &Options, includ
         scanner.report(ProblemKind::LimitPassed, 0, TextRange::default(), message);
     } else {
         let text = &*with_line_feeds(text);
-        scanner.cooked.form = options.form.unwrap_or_else(|| detect_form(file_name, text));
+        scanner.cooked.form = options.form.unwrap_or_default();
         scanner.read_file(text, 0);
     }
     scanner.finish()
@@ -101,6 +102,8 @@ struct Scanner<'a> {
     in_c_comment: bool,
     budget: preprocess::IncludeBudget,
     has_overlong_line: bool,
+    /// The top file's name, until some file has code. A wrapper of `#` lines takes the form of what it includes.
+    form_is_open_for: Option<&'a str>,
 }
 
 /// A place in the file being read.
@@ -143,6 +146,10 @@ impl Scanner<'_> {
     }
 
     fn read_file(&mut self, text: &str, inclusion: u16) {
+        if let Some(name) = self.form_is_open_for.filter(|_| inclusion == 0 || has_code(text)) {
+            self.cooked.form = detect_form(name, text);
+            self.form_is_open_for.take_if(|_| has_code(text));
+        }
         let outer_columns = self.columns;
         if self.is_fixed() {
             self.columns = self.options.fixed_columns.unwrap_or_else(|| detect_columns(text, outer_columns));

@@ -100,6 +100,18 @@ fn included_files_take_the_includers_form() {
 }
 
 #[test]
+fn a_wrapper_with_no_code_takes_the_form_of_the_first_code_that_it_includes() {
+    let wrapper = "! for each precision\n#include \"kinds.h\"\n#include \"body.F\"\n";
+    let header = "/* kinds\n of reals */\n#define WP 8\n";
+    for (body, form) in
+        [("subroutine s\n real(WP) a\nend\n", Form::Free), ("c s\n      real(WP) a\n      end\n", Form::Fixed)]
+    {
+        let cooked = Files(&[("a.F", wrapper), ("kinds.h", header), ("body.F", body)]).cook();
+        assert_eq!((cooked.form, lines(&cooked).contains(&"real(8) a".into())), (form, true));
+    }
+}
+
+#[test]
 fn an_include_may_be_continued() {
     let include = "      include\n     & 'n.inc'\n";
     let cooked = Files(&[("a.f", &format!("{include}      end\n")), ("n.inc", "      integer n\n")]).cook();
