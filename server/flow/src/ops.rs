@@ -89,6 +89,8 @@ pub(crate) struct Access {
     pub by: Agent,
     /// Every element of the region is touched.
     pub exact: bool,
+    /// It is written with subscripts, and so needs storage that is allocated already.
+    pub is_subscripted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

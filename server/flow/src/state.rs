@@ -168,6 +168,12 @@ impl State {
         !self.core.mappings.is_empty()
     }
 
+    /// Whether it is on the device only in case code that is out of sight has put it there.
+    pub fn is_only_guessed_present(&self) -> bool {
+        let is_guess = |mapping: &Mapping| *mapping == Mapping::foreign();
+        self.is_present() && self.trail.get(Clue::Lost).is_some() && self.core.mappings.iter().all(is_guess)
+    }
+
     pub fn has(&self, condition: Condition) -> bool {
         self.patches.iter().any(|patch| patch.condition == condition)
     }

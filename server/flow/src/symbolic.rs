@@ -118,7 +118,11 @@ impl Sym {
     /// Whether it is plainly a logical expression. Only a logical variable is ever noted as another's value.
     pub fn is_test(&self) -> bool {
         use Function::*;
-        matches!(self, Self::Var(_) | Self::Apply(Not | And | Zero | Positive | Equal | Present, _))
+        matches!(self, Self::Var(_) | Self::Apply(Not | And | Zero | Positive | Equal | Present | OnDevice, _))
+    }
+
+    pub fn asks_if_on_device(&self) -> bool {
+        self.any(&mut |inner| matches!(inner, Self::Apply(Function::OnDevice, _)))
     }
 
     pub fn negated(&self) -> Self {

@@ -51,6 +51,8 @@ end module
 
 module openacc
   use openacc_kinds
+  logical, external :: acc_is_present, acc_on_device, acc_async_test, acc_async_test_all
+  integer, external :: acc_get_num_devices, acc_get_device_num, acc_get_device_type, acc_get_default_async
 end module
 
 module omp_lib_kinds
@@ -60,6 +62,10 @@ end module
 module omp_lib
   use omp_lib_kinds
   integer, external :: omp_get_team_num, omp_get_num_teams, omp_get_thread_num, omp_get_num_threads
+  integer, external :: omp_get_max_threads, omp_get_num_procs, omp_get_max_teams, omp_get_thread_limit
+  integer, external :: omp_get_num_devices, omp_get_default_device, omp_get_initial_device, omp_get_device_num
+  integer, external :: omp_target_is_present
+  logical, external :: omp_is_initial_device, omp_in_parallel
 end module
 
 module cudafor

@@ -364,3 +364,86 @@ program p
   call work(a, .false.)
   call work(a, .true.)  !-
 end program
+
+!=== a flag holds the answer of acc_is_present
+program p
+  use openacc
+  real :: a(100)
+  logical :: is_there
+  a = 1
+  is_there = .true. !-
+  !+ is_there = acc_is_present(a)
+  !$acc update self(a) if(is_there) ! error: [not-present]
+end program
+
+!=== a test of one array's presence stands for those that go with it
+program p
+  real :: a(100), b(100)
+  a = 1
+  b = 1
+  call fetch(a, b)
+end program
+subroutine fetch(a, b)
+  use openacc
+  real :: a(100), b(100)
+  !$acc update self(b) if(.not. acc_is_present(a)) ! error: [not-present] !-
+  !+ !$acc update self(a, b) if(acc_is_present(a))
+end subroutine
+
+!=== a member keeps the answer of acc_is_present for later
+module m
+  use openacc
+  type :: exchange
+    logical :: is_on_device = .false.
+  end type
+  type(exchange) :: halo
+contains
+  subroutine prepare(v)
+    real :: v(100)
+    halo%is_on_device = acc_is_present(v)
+  end subroutine
+  subroutine send(w)
+    real :: w(100)
+    if (halo%is_on_device) then
+      !$acc update self(w)
+    end if
+  end subroutine
+end module
+program p
+  use m
+  real :: a(100), b(100)
+  a = 1
+  b = 1
+  call prepare(a)
+  call send(b)
+end program
+
+!=== an update under acc_is_present, of data that only unseen code could have mapped
+program p
+  use openacc
+  real :: a(100)
+  call unseen(a)
+  !$acc enter data create(a) !-
+  a = 1
+  !$acc update self(a) if(acc_is_present(a)) ! warning: [lost-host-write]
+  print *, a
+end program
+
+!=== a path on which the host has written an unallocated array cannot run
+program p
+  real, allocatable :: z(:)
+  logical :: is_wanted
+  read *, is_wanted
+  if (is_wanted) then
+    allocate(z(100))
+    !$acc enter data create(z)
+  end if
+  !+ z(:) = 1
+  !$acc update device(z) ! error: [not-present]
+end program
+
+!=== a snippet with no end is no program
+real :: phi(9)
+!$acc update self(phi) ! error: [not-present]
+print *, phi
+end !-

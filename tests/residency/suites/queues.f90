@@ -227,3 +227,37 @@ program p
   !$acc end data ! error: [missing-wait]
   print *, a
 end program
+
+!=== the host may read what a queued kernel only reads through an implicit copy
+subroutine s(a, k)
+  real :: a(100)
+  integer :: steps(4)
+  steps = [1, 2, 3, 4]
+  !$acc kernels present(a) async(1)
+  a = a * steps(k)
+  steps = 0 !-
+  !$acc end kernels
+  print *, steps(k) ! error: [missing-wait]
+  !$acc wait
+end subroutine
+
+!=== work that a callee queues and runs into is its own fault, though other calls are fine
+subroutine bound(a)
+  real :: a(100)
+  !$acc data copy(a)
+  !$acc kernels async(1)
+  a = a + 1
+  !$acc end kernels
+  !+ !$acc wait(1)
+  !$acc end data ! error: [missing-wait]
+end subroutine
+program p
+  real :: x(100)
+  x = 1
+  !$acc data copy(x)
+  call bound(x)
+  !$acc wait
+  !$acc end data
+  call bound(x)
+  print *, x
+end program

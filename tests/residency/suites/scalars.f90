@@ -140,3 +140,18 @@ subroutine scale(a, factor, total)
     total = total + factor * a(i)
   end do
 end subroutine
+
+!=== an error flag that the outermost loop reduces comes back
+subroutine s(n, a)
+  real :: a(n)
+  logical :: bad
+  bad = .false.
+  !$acc parallel
+  !$acc loop !-
+  !+ !$acc loop reduction(.or.:bad)
+  do i = 1, n
+    if (a(i) < 0) bad = .true.
+  end do
+  !$acc end parallel
+  if (bad) stop 1 ! error: [lost-device-write]
+end subroutine

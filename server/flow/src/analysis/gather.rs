@@ -54,6 +54,7 @@ impl Residency {
                 FaultKind::HostAddress | FaultKind::Temporary => {
                     route.first().filter(|(call, argument, _)| call != argument)
                 }
+                _ if fault.queued.as_ref().is_some_and(|(queued, _)| queued.calls.starts_with(calls)) => None,
                 _ if is_inside(&fault.mapped) && is_inside(&fault.written) => None,
                 FaultKind::NotPresent if has_gaps && has_other_calls() => route.first(),
                 _ => route.first().filter(|_| fine.contains_key(&fault.spot.span)),

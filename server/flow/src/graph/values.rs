@@ -21,6 +21,8 @@ pub(crate) enum Assigned {
     Constants,
     /// Once, from values that do not change: `half = n/2`.
     Defined(Sym),
+    /// Somewhere, whether some data is on the device.
+    Presence,
     Computed,
 }
 
@@ -67,12 +69,16 @@ impl Graph {
                 for position in positions {
                     let value = match &procedure.op(*position).kind {
                         OpKind::Set(_, Some(value)) if value.1.is_constant() => Assigned::Constant(value.1.clone()),
+                        OpKind::Set(_, Some(value)) if value.1.asks_if_on_device() => Assigned::Presence,
                         _ => Assigned::Computed,
                     };
                     let first = || initial_value(program, id).map_or(value.clone(), Assigned::Constant);
                     let known = self.assigned.entry(id).or_insert_with(first);
-                    if *known != value && *known != Assigned::Computed {
-                        *known = if value == Assigned::Computed { value } else { Assigned::Constants };
+                    match (&*known, value) {
+                        (Assigned::Presence, _) => {}
+                        (_, value @ (Assigned::Presence | Assigned::Computed)) => *known = value,
+                        (Assigned::Constant(_), value) if *known != value => *known = Assigned::Constants,
+                        _ => {}
                     }
                 }
             }

@@ -44,7 +44,8 @@ impl Lowerer<'_> {
         }
         let mode = if mode == Mode::Read && self.deliberate.has(span) { Mode::MayRead } else { mode };
         let exact = region.is_dense() && !self.flat.as_ref().is_some_and(|flat| flat.conditional);
-        let access = Access { path, region, mode, by, exact };
+        let is_subscripted = mode == Mode::Write && self.program.text(span).ends_with(')');
+        let access = Access { path, region, mode, by, exact, is_subscripted };
         if mode == Mode::Read && !self.seen_reads.insert(access.clone()) {
             return;
         }

@@ -41,7 +41,8 @@ pub(crate) fn lowered(
 
 fn lower(program: &Program, allocations: &Allocations, file: FileId, is_unwanted: IsUnwanted) -> Option<LoweredFile> {
     let (mut shared, mut procedures) = (Shared::default(), Vec::new());
-    for (scope, _) in program.file(file).scopes().filter(|(_, scope)| scope.is_executable()) {
+    let is_fragment = program.file(file).is_fragment();
+    for (scope, _) in program.file(file).scopes().filter(|(_, scope)| scope.is_executable() && !is_fragment) {
         if is_unwanted() {
             return None;
         }

@@ -27,6 +27,8 @@ pub(super) struct Sharing {
     /// Reduced, or otherwise given back, by the construct itself.
     returned: FxHashSet<Id>,
     reduced_inside: FxHashSet<Id>,
+    /// Reduced by a `loop` that stands in no other, with the span of that loop.
+    reduced_outermost: Vec<(Id, Span)>,
     device_pointers: FxHashSet<Id>,
 }
 
@@ -126,7 +128,9 @@ impl Lowerer<'_> {
             _ if is_reduced || self.is_resident(root) => true,
             Model::OpenAcc if directive.has_word("kernels") => usage.read_first || !self.is_in_loop_of(usage),
             Model::OpenAcc => {
-                self.is_in_data_clause(path) || (sharing.reduced_inside.contains(&root) && usage.read_first)
+                self.is_in_data_clause(path)
+                    || (sharing.reduced_inside.contains(&root) && usage.read_first)
+                    || sharing.reduced_outermost.iter().any(|(id, nest)| *id == root && nest.contains(usage.first))
             }
             Model::OpenMp => path.is_on_heap(),
             Model::Cuda | Model::Stdpar => usage.read_first && usage.written.is_some(),
@@ -196,6 +200,13 @@ impl Lowerer<'_> {
                 _ => continue,
             };
             set.extend(self.roots(&clause.arguments));
+        }
+        for statement in &region.body {
+            let StatementKind::Region(nest) = &statement.kind else { continue };
+            for clause in nest.directive.clauses.iter().filter(|clause| clause.name == "reduction") {
+                let reduced = self.roots(&clause.arguments);
+                sharing.reduced_outermost.extend(reduced.into_iter().map(|id| (id, statement.span)));
+            }
         }
         sharing
     }

@@ -6,7 +6,7 @@ use super::State;
 
 /// The steps of the walk that explain a state. They take no part in comparisons.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Trail(pub(super) [Option<u32>; 9]);
+pub(crate) struct Trail(pub(super) [Option<u32>; 10]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Clue {
@@ -21,6 +21,8 @@ pub(crate) enum Clue {
     Lost,
     /// A branch that maps the storage and was not taken, on a condition that the analysis cannot follow.
     Bypassed,
+    /// A test of presence that let it through, though it is present only if code out of sight has mapped it.
+    Guarded,
 }
 
 impl Trail {

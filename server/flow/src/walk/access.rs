@@ -54,7 +54,9 @@ impl Walker<'_> {
             }
         }
         let is_used = |state: &State| matches!(state.relation(&access.path), Some(Relation::Itself(_)));
-        if !writes && states.iter().any(|state| is_used(state) && state.core.allocated != Some(false)) {
+        if (!writes || access.is_subscripted)
+            && states.iter().any(|state| is_used(state) && state.core.allocated != Some(false))
+        {
             states.retain(|state| !is_used(state) || state.core.allocated != Some(false));
         }
         let library = (access.by == Agent::StreamLibrary).then(|| {

@@ -7,7 +7,7 @@ use super::{Context, Frame, Walker};
 use crate::facts::{Assumption, Atom, Fact, Reach, Written};
 use crate::graph::{Assigned, first_in};
 use crate::ops::OpKind;
-use crate::state::{self, Relation, State, States};
+use crate::state::{self, Clue, Relation, State, States};
 use crate::symbolic::{Function, Sym};
 
 /// A walk takes at most this many steps in an arm that a constant switches off.
@@ -170,6 +170,8 @@ impl<'a> Walker<'a> {
             });
         }
         let several = states.len() > 1;
+        let tests_presence =
+            condition.asks_if_on_device() || condition.any_id(&mut |id| *self.graph.assigned(id) == Assigned::Presence);
         let by_pass = several && differ_by_pass(states);
         let (general, general_truth) = positive(condition);
         let (general, asks) = (Atom::new(general), has_inquiry(written));
@@ -196,6 +198,9 @@ impl<'a> Walker<'a> {
             };
             if let Some(outcome) = outcome {
                 *varies |= on_counter && several;
+                if tests_presence && state.is_only_guessed_present() {
+                    state.trail.set(Clue::Guarded, self.here(frame, span));
+                }
                 if outcome == truth { &mut holding } else { &mut *states }.push(state);
                 continue;
             }
@@ -218,6 +223,11 @@ impl<'a> Walker<'a> {
             let mut other = state.clone();
             state.facts.add(assume(true));
             other.facts.add(assume(false));
+            // Data is mapped together, so a test of one array stands for the others.
+            if tests_presence && !state.is_present() {
+                let finds_it = if truth { &mut state } else { &mut other };
+                finds_it.trail.set(Clue::Bypassed, self.here(frame, span));
+            }
             holding.push(state);
             states.push(other);
         }
@@ -225,7 +235,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Answers `allocated`, `associated` and `acc_is_present` about the storage itself.
-    fn answer_inquiries(&self, frame: &Frame, condition: &Sym, state: &State) -> Sym {
+    pub(super) fn answer_inquiries(&self, frame: &Frame, condition: &Sym, state: &State) -> Sym {
         let answered = condition.rewritten(&mut |inner| {
             let Sym::Apply(function @ (Function::Allocated | Function::OnDevice), operands) = inner else {
                 return None;

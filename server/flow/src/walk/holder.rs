@@ -64,6 +64,7 @@ impl Walker<'_> {
         }
         let copy_in = |state: &State| {
             let mut copy = State { facts: state.facts.clone(), ..State::default() };
+            copy.trail.set(Clue::Bypassed, state.trail.get(Clue::Bypassed));
             copy.core.mappings.extend((state.core.temporary_count > 0).then(Mapping::foreign));
             copy
         };

@@ -36,7 +36,9 @@ impl Walker<'_> {
         let found = if verdicts.iter().all(|(_, flaw)| flaw.is_some()) {
             // Later tests may have turned away just the states that were mapped, which leaves no proof.
             let is_guess = |state: &State, flaw: &Flaw| {
-                flaw.kind == FaultKind::NotPresent && state.trail.get(Clue::Bypassed).is_some()
+                let is_absent = matches!(flaw.kind, FaultKind::NotPresent | FaultKind::Temporary);
+                (is_absent && state.trail.get(Clue::Bypassed).is_some())
+                    || (state.trail.get(Clue::Guarded).is_some() && state.is_only_guessed_present())
             };
             let is_real = |(state, flaw): &(&State, Option<Flaw>)| {
                 state.core.allocated != Some(false) && !flaw.as_ref().is_some_and(|flaw| is_guess(state, flaw))

@@ -295,7 +295,9 @@ impl Walker<'_> {
         }
         state.vague &= !region.is_whole();
         self.enqueue(act.frame, state, Some(&act.work), (from, false), region);
-        self.enqueue(act.frame, state, Some(&act.work), (to, true), region);
+        // What a kernel only read comes back unchanged, if the compiler copies it back at all.
+        let writes = !(is_equal && act.map.implicit && to == Side::Host);
+        self.enqueue(act.frame, state, Some(&act.work), (to, writes), region);
     }
 
     fn note_copy(&mut self, act: &Act, direction: Direction, why: Redundancy) {

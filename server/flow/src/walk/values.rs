@@ -13,14 +13,17 @@ impl Walker<'_> {
     pub(super) fn set(&mut self, frame: &Frame, id: Id, value: Option<&(Path, Sym)>, states: &mut States) {
         state::outdate(states, &mut |own| own == id);
         let Some((path, value)) = value else { return };
-        let is_test = value.is_test();
+        let (is_test, asked) = (value.is_test(), Some(value).filter(|value| value.asks_if_on_device()));
         let value = self.resolve(frame, value);
         let is_telling = value.is_constant() || (is_test && !value.mentions(id));
         if let (Sym::Var(path), true) = (self.resolve(frame, &Sym::Var(path.clone())), is_telling) {
             let value = Atom::new(value);
             for state in states.iter_mut() {
-                let known = state.facts.simplify(&value).unwrap_or_else(|| Sym::clone(&value));
-                state.facts.add(Fact::Value(path.clone(), known));
+                let known = match asked {
+                    Some(asked) => Some(self.answer_inquiries(frame, asked, state)).filter(Sym::is_constant),
+                    None => Some(state.facts.simplify(&value).unwrap_or_else(|| Sym::clone(&value))),
+                };
+                known.into_iter().for_each(|known| state.facts.add(Fact::Value(path.clone(), known)));
             }
         }
     }

@@ -124,7 +124,9 @@ fn report(check: &mut Check, waste: &Waste, variable: &Traffic) -> Option<()> {
     }
     let (item, header) = (place(variable)?, waste.header);
     let name = &variable.transfers.iter().find(|transfer| transfer.item == item)?.name;
-    let size = own.size().map(|size| format!(" ({size})")).unwrap_or_default();
+    let copies = variable.transfers.iter().filter(|transfer| transfer.every_pass).count();
+    let in_all = if copies > 1 { format!(" in {copies} copies") } else { String::new() };
+    let size = own.size().map(|size| format!(" ({size}{in_all})")).unwrap_or_default();
     let each = count.map_or("every pass".into(), |count| format!("each of the {} passes", units::grouped(count)));
     let need = if variable.host_uses.is_empty() { "never uses it there" } else { "needs it less often" };
     let mut message = format!(
