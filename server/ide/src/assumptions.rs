@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use fortwarp_workspace::{Fypp, Snapshot};
+use fortwarp_workspace::{Fypp, MemoryMode, SharedMemoryFlag, Snapshot};
 
 /// A macro is mentioned if it leaves out one line of GPU code for this many that are read.
 const READ_FOR_ONE_LEFT_OUT: usize = 10;
@@ -10,7 +10,10 @@ const MAX_MACROS: usize = 3;
 
 /// A few sentences for each, which end in what to do.
 pub fn assumptions(snapshot: &Snapshot) -> Vec<String> {
-    [macros(snapshot), concurrent_loops(snapshot), templates(snapshot)].into_iter().flatten().collect()
+    [macros(snapshot), memory(snapshot), concurrent_loops(snapshot), templates(snapshot)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn macros(snapshot: &Snapshot) -> Option<String> {
@@ -26,6 +29,18 @@ fn macros(snapshot: &Snapshot) -> Option<String> {
          your build defines, as in `-D {first}`, or set `defines` in fortwarp.toml.",
         listed.join(", "),
         census.gpu_lines
+    ))
+}
+
+fn memory(snapshot: &Snapshot) -> Option<String> {
+    let models = snapshot.models();
+    let SharedMemoryFlag { script, flag, mode } =
+        snapshot.shared_memory_flag().filter(|_| models.openacc || models.openmp)?;
+    Some(format!(
+        "Host and device memory are taken to be separate, but {} has `{flag}`. If your build uses that, pass \
+         `--memory {}`, or set `memory` in fortwarp.toml.",
+        script.strip_prefix(snapshot.root()).unwrap_or(script).display(),
+        if *mode == MemoryMode::Managed { "managed" } else { "unified" }
     ))
 }
 
@@ -91,6 +106,33 @@ end
     #[test]
     fn a_plain_program_needs_no_note() {
         assert_eq!(said("real :: a(9)\n#ifdef _OPENACC\n!$acc kernels\n#endif\na = 0\n!$acc end kernels\nend"), "");
+    }
+
+    #[test]
+    fn a_flag_for_shared_memory_in_a_build_script_is_named_until_the_mode_is_given() {
+        let with = |script: &str| said(&format!("{script}\n!--- a.f90\n!$acc wait\nend"));
+        let makefile = "!--- Makefile\nFFLAGS=-gpu=cc80,mem:managed -acc";
+        assert!(
+            with(makefile)
+                .contains("Makefile has `-gpu=cc80,mem:managed`. If your build uses that, pass `--memory managed`")
+        );
+        assert!(with("!--- site/gpu.cmake\nset(FLAGS \"-acc -gpu=unified\")").contains("`--memory unified`"));
+        assert_eq!(with("!--- Makefile\nFFLAGS = -gpu=nomanaged # -gpu=managed"), "");
+        assert_eq!(with(&format!("!--- fortwarp.toml\nmemory = 'separate'\n{makefile}")), "");
+    }
+
+    #[test]
+    fn a_loop_that_a_macro_would_offload_makes_no_stale_read_until_macros_are_given() {
+        let program = |mark: &str| {
+            format!(
+                "!--- a.F90\nreal :: a(9)\n!$acc enter data create(a)\n!$acc kernels\na = 1\n!$acc end kernels\n\
+                 #ifdef GPU\n!$acc parallel loop\n#endif\ndo i = 1, 9\na(i) = 2 * a(i){mark}\nend do\nend"
+            )
+        };
+        let (codes, mark) = (["stale-host-read"], " ! error: [stale-host-read]");
+        check_only(&codes, &program(""));
+        check_only(&codes, &format!("!--- fortwarp.toml\ndefines.OTHER = '1'\n{}", program(mark)));
+        check_only(&codes, &program(mark).replace("parallel loop", "update self(a)"));
     }
 
     #[test]

@@ -4,5 +4,7 @@ mod compile_commands;
 mod flags;
 mod fortls;
 mod fpm;
+mod scripts;
 
 pub use fortls::{FORTLS_FILES, FortlsSettings};
+pub use scripts::SharedMemoryFlag;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fortwarp_sema::SymbolId;
 use fortwarp_source::scan::{is_word_byte, strip_word};
-use fortwarp_source::{FileRange, Models, declares_device_data, models_mentioned};
+use fortwarp_source::{FileRange, Models, Span, declares_device_data, models_mentioned};
 use smol_str::SmolStr;
 
 use crate::variant::macros_wanted;
@@ -27,6 +27,8 @@ pub struct Census {
     kernels: usize,
     /// For one source: the words of the left-out blocks that declare CUDA data, in lower case.
     device_words: BTreeSet<SmolStr>,
+    /// For one source: where the statements start whose compute directive an undefined macro leaves out.
+    would_be_kernels: Vec<u32>,
 }
 
 impl Census {
@@ -50,6 +52,12 @@ impl Census {
                 let words = code
                     .flat_map(|line| line.split(|character: char| !u8::try_from(character).is_ok_and(is_word_byte)));
                 census.device_words.extend(words.map(|word| word.to_ascii_lowercase().into()));
+            }
+            let mut code = text.lines().map(str::trim_ascii).filter(|line| !line.is_empty());
+            if !macros.is_empty() && code.clone().all(|line| line.starts_with('!')) && code.any(offloads_next_statement)
+            {
+                let next = source.cooked.map.cooked_offset_at_or_after(range.file, range.range.end());
+                census.would_be_kernels.extend(next);
             }
             macros.into_iter().for_each(|name| *census.left_out.entry(name).or_default() += lines);
         }
@@ -82,6 +90,11 @@ fn starts_kernel(directive: &str) -> bool {
         Some(_) => is_one_of(first, &["target"]) && !is_one_of(second, &["data", "enter", "exit", "update"]),
         None => is_one_of(first, &["parallel", "kernels", "serial", "kernel"]),
     }
+}
+
+fn offloads_next_statement(line: &str) -> bool {
+    let is_loop = strip_word(line, "!$acc").is_some_and(|rest| strip_word(rest.trim_ascii_start(), "loop").is_some());
+    is_loop || (is_gpu_code(line) && starts_kernel(line))
 }
 
 fn starts_concurrent_loop(line: &str) -> bool {
@@ -117,6 +130,12 @@ impl Snapshot {
     pub fn may_be_device_data(&self, variable: SymbolId) -> bool {
         let source = self.source(variable.scope.file).filter(|_| self.config().models.is_none());
         source.is_some_and(|source| self.census_of(source).device_words.contains(&self.program().symbol(variable).name))
+    }
+
+    /// Whether a statement would be a kernel but for a macro, and nobody has said which macros the build defines.
+    pub fn may_be_kernel(&self, statement: Span) -> bool {
+        let source = self.source(statement.file).filter(|_| self.config().defines.is_empty());
+        source.is_some_and(|source| self.census_of(source).would_be_kernels.contains(&statement.range.start))
     }
 
     fn census_of(&self, source: &Source) -> Arc<Census> {

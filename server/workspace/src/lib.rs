@@ -27,7 +27,7 @@ mod workspace;
 mod tests;
 
 pub use arrays::{ArrayIndex, Mention};
-pub use build::{FORTLS_FILES, FortlsSettings};
+pub use build::{FORTLS_FILES, FortlsSettings, SharedMemoryFlag};
 pub use census::Census;
 pub use config::{CONFIG_FILE, Config, ConfigError, Level, MemoryMode, Model};
 pub use disk::{Disk, MemoryDisk};

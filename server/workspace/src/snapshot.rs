@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::files::FileIds;
 use crate::variant::{conditions_of, edited, variant};
-use crate::{Config, Encoding, Log, MemoryMode, STACK_BYTES, Source, TextFile};
+use crate::{Config, Encoding, Log, MemoryMode, STACK_BYTES, SharedMemoryFlag, Source, TextFile};
 
 /// Of cooked text: about 3,000 lines.
 const SMALL_BYTES: usize = 100_000;
@@ -59,6 +59,7 @@ pub(crate) struct Inputs {
     pub sources: Vec<Arc<Source>>,
     pub problems: Vec<FileProblem>,
     pub logs: Vec<Arc<Log>>,
+    pub shared_memory_flag: Option<SharedMemoryFlag>,
 }
 
 /// What a snapshot has in common with its scratch copies.
@@ -152,6 +153,11 @@ impl Snapshot {
     /// The compiler and profiler output that the configuration names, in its order.
     pub fn logs(&self) -> &[Arc<Log>] {
         &self.shared.inputs.logs
+    }
+
+    /// A sign that the memory mode, which nobody has set, is not the default.
+    pub fn shared_memory_flag(&self) -> Option<&SharedMemoryFlag> {
+        self.shared.inputs.shared_memory_flag.as_ref()
     }
 
     pub fn root(&self) -> &Path {

@@ -14,7 +14,7 @@ use crate::paths::has_suffix;
 use crate::snapshot::Inputs;
 use crate::source::{Loaded, Loader};
 use crate::survey::{Survey, used_modules};
-use crate::{Config, Disk, FileProblem, Log, Snapshot, in_parallel};
+use crate::{Config, Disk, FileProblem, Log, SharedMemoryFlag, Snapshot, in_parallel};
 
 /// Files with these suffixes hold Fortran, but only ever as part of another file.
 const FRAGMENT_SUFFIXES: &[&str] = &["inc", "fh", "fi", "i90", "h90"];
@@ -52,11 +52,13 @@ pub struct Workspace {
     has_closed: bool,
 }
 
-/// What follows from the names of the files alone.
+/// What follows from the names of the files, and changes only when one comes or goes.
 struct Layout {
     sources: Vec<PathBuf>,
     fragments: Vec<PathBuf>,
     search: IncludeSearch,
+    /// Looked for only where the configuration names no memory mode.
+    shared_memory_flag: Option<SharedMemoryFlag>,
 }
 
 impl Workspace {
@@ -239,7 +241,8 @@ impl Workspace {
         }
         let (root, config, ids, logs) =
             (self.root.clone(), self.config.clone(), self.files.ids.clone(), self.logs.clone());
-        let inputs = Inputs { root, config, models: self.models, ids, sources, problems, logs };
+        let shared_memory_flag = self.layout.as_ref().and_then(|layout| layout.shared_memory_flag.clone());
+        let inputs = Inputs { root, config, models: self.models, ids, sources, problems, logs, shared_memory_flag };
         Arc::new(Snapshot::new(inputs, self.published.as_deref()))
     }
 
@@ -264,7 +267,9 @@ impl Workspace {
             sources.binary_search(path).is_ok() && loaded.is_current(path, &self.files, &search)
         });
         self.surveys.retain(|path, _| sources.binary_search(path).is_ok() || fragments.binary_search(path).is_ok());
-        Layout { sources, fragments, search }
+        let shared_memory_flag =
+            config.memory.is_none().then(|| SharedMemoryFlag::find(self.listing.iter(), &self.files)).flatten();
+        Layout { sources, fragments, search, shared_memory_flag }
     }
 
     /// The models that the workspace mentions, and its size in bytes.

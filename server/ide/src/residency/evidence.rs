@@ -30,7 +30,11 @@ fn rests_on_a_guess(snapshot: &Snapshot, fault: &Fault) -> bool {
         | UninitializedDeviceRead
         | LostDeviceWrite
         | LostHostWrite
-        | UndefinedCopiedBack => snapshot.doubts_concurrent_loops(),
+        | UndefinedCopiedBack => {
+            let places = fault.written.iter().chain([&fault.spot]).map(|spot| spot.span);
+            let mut around = places.flat_map(|place| statements_around(snapshot.program(), place));
+            snapshot.doubts_concurrent_loops() || around.any(|statement| snapshot.may_be_kernel(statement.span))
+        }
         HostAddress => {
             let program = snapshot.program();
             let callers = fault.spot.calls.iter().filter_map(|call| super::unit_at(program, *call));
