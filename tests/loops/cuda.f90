@@ -136,3 +136,20 @@ contains
     end do
   end subroutine
 end module
+
+!=== threads raise a flag in shared memory
+attributes(global) subroutine look(a, n, found)
+  integer, value :: n
+  real :: a(n)
+  integer :: found(1), j
+  integer, shared :: over(1)
+  if (threadIdx%x == 1) over(1) = 0
+  call syncthreads()
+  j = threadIdx%x
+  do while (j <= n)
+    if (a(j) > 1) over(1) = 1
+    j = j + blockDim%x
+  end do
+  call syncthreads()
+  if (threadIdx%x == 1) found(1) = over(1)
+end subroutine

@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 pub(crate) use changes::Changes;
 pub(crate) use reach::{Reaching, Users};
-pub(crate) use values::{Assigned, initial_value};
+pub(crate) use values::{Assigned, initial_value, is_logical};
 
 use crate::budget::IsUnwanted;
 use crate::lower::{self, Allocations};

@@ -447,3 +447,29 @@ real :: phi(9)
 !$acc update self(phi) ! error: [not-present]
 print *, phi
 end !-
+
+!=== a table notes which arrays had to be mapped
+module m
+  use openacc
+  logical :: was_mapped(9)
+contains
+  subroutine prepare(v, id)
+    real :: v(100)
+    if (.not. acc_is_present(v)) then
+      was_mapped(id) = .true.
+      !$acc enter data copyin(v)
+    end if
+  end subroutine
+  subroutine send(w, id)
+    real :: w(100)
+    if (was_mapped(id)) then
+      !$acc update device(w)
+    end if
+  end subroutine
+end module
+program p
+  use m
+  real :: b(100)
+  b = 1
+  call send(b, 2)
+end program

@@ -102,3 +102,37 @@ contains
     !$acc end kernels
   end subroutine
 end module
+
+!=== a recursive call takes the case that its constant picks
+module m
+  real :: t(100), h(100)
+contains
+  recursive subroutine fetch(name, v)
+    character(*) :: name
+    real :: v(100)
+    select case (name)
+    case ('h')
+      !$acc kernels
+      h = 1
+      v = h
+      !$acc end kernels
+    case ('t')
+      call fetch('u', v) !-
+      !+ call fetch('h', v)
+      !$acc kernels
+      t = 2
+      !$acc end kernels
+    case ('u')
+      !$acc kernels
+      v = t ! error: [uninitialized-device-read]
+      !$acc end kernels
+    end select
+  end subroutine
+end module
+program p
+  use m
+  real :: v(100)
+  !$acc data create(t, h) copyout(v)
+  call fetch('t', v)
+  !$acc end data
+end program

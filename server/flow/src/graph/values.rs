@@ -1,12 +1,12 @@
 //! What the whole program assigns to its scalars.
 
-use fortwarp_sema::{Attributes, Program, Value};
+use fortwarp_sema::{Attributes, Program, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Graph, Site};
 use crate::ops::OpKind;
 use crate::path::{Holding, Id, Path};
-use crate::procedure::{Index, first_of};
+use crate::procedure::{Index, Procedure, first_of};
 use crate::symbolic::{Function, Sym};
 
 /// A size may be defined by another that is defined in turn, this many times over.
@@ -21,7 +21,7 @@ pub(crate) enum Assigned {
     Constants,
     /// Once, from values that do not change: `half = n/2`.
     Defined(Sym),
-    /// Somewhere, whether some data is on the device.
+    /// Somewhere, whether some data is on the device, or a note made on learning that.
     Presence,
     Computed,
 }
@@ -35,6 +35,15 @@ pub(crate) fn initial_value(program: &Program, id: Id) -> Option<Sym> {
         Value::Text(text) => Some(Sym::Text(text)),
         _ => None,
     }
+}
+
+pub(crate) fn is_logical(program: &Program, id: Id) -> bool {
+    id.symbol().is_some_and(|symbol| matches!(program.declared(symbol).ty, Type::Logical(_)))
+}
+
+fn follows_presence_test(procedure: &Procedure, position: u32) -> bool {
+    let asks = |at: u32| matches!(&procedure.op(at).kind, OpKind::Arm { condition: Some(test), .. } if test.asks_if_on_device());
+    procedure.notes.uses_device && procedure.ancestors(position).any(asks)
 }
 
 impl Graph {
@@ -70,6 +79,11 @@ impl Graph {
                     let value = match &procedure.op(*position).kind {
                         OpKind::Set(_, Some(value)) if value.1.is_constant() => Assigned::Constant(value.1.clone()),
                         OpKind::Set(_, Some(value)) if value.1.asks_if_on_device() => Assigned::Presence,
+                        OpKind::Set(_, None)
+                            if is_logical(program, id) && follows_presence_test(procedure, *position) =>
+                        {
+                            Assigned::Presence
+                        }
                         _ => Assigned::Computed,
                     };
                     let first = || initial_value(program, id).map_or(value.clone(), Assigned::Constant);

@@ -115,7 +115,9 @@ impl<'a> Walker<'a> {
             });
         }
         if self.active.get(&callee).is_some_and(|activations| *activations > 0) {
-            context.bindings.retain(|own| self.graph.dummy_owners.get(&own.dummy) != Some(&callee));
+            // A variable may be a dummy of the activation before, and a count would rule out the last level.
+            let is_fixed = |own: &Binding| matches!(own.value, Some(Sym::Text(_) | Sym::Bool(_)));
+            context.bindings.retain(|own| is_fixed(own) || self.graph.dummy_owners.get(&own.dummy) != Some(&callee));
         }
         let common = self.take_common_facts(&mut states, callee, &context, walks < WITH_VALUES / 2);
         context.is_selected =

@@ -1,9 +1,8 @@
 //! Flags that pass through calls, such as whether to run on the device.
 
-use fortwarp_sema::Type;
-
 use super::{Frame, Walker};
 use crate::facts::Fact;
+use crate::graph::is_logical;
 use crate::ops::{Argument, Call, OpKind};
 use crate::path::{Id, Path};
 use crate::procedure::Procedure;
@@ -39,7 +38,7 @@ impl<'a> Walker<'a> {
         let mut positions = graph.passed_sets[frame.index as usize].of(flag).to_vec();
         positions.retain(|at| {
             let callee = frame.procedure.call(*at).and_then(|call| graph.index.get(&call.target));
-            let Some(&callee) = callee.filter(|_| self.is_logical(flag)) else { return false };
+            let Some(&callee) = callee.filter(|_| is_logical(self.program, flag)) else { return false };
             // An edit may make a helper of it.
             self.entered.insert(callee);
             is_helper(graph.procedure(callee))
@@ -47,12 +46,8 @@ impl<'a> Walker<'a> {
         positions
     }
 
-    pub(super) fn is_logical(&self, id: Id) -> bool {
-        id.symbol().is_some_and(|symbol| matches!(self.program.declared(symbol).ty, Type::Logical(_)))
-    }
-
     pub(super) fn flag_arguments<'c>(&self, call: &'c Call) -> impl Iterator<Item = &'c Argument> {
-        let is_set = |dummy: Id| self.graph.assigned_dummies.contains(&dummy) && self.is_logical(dummy);
+        let is_set = |dummy: Id| self.graph.assigned_dummies.contains(&dummy) && is_logical(self.program, dummy);
         call.arguments.iter().filter(move |argument| is_set(argument.dummy))
     }
 

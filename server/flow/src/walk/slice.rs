@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{Frame, Walker};
-use crate::graph::{Reaching, first_in};
+use crate::graph::{Reaching, first_in, is_logical};
 use crate::ops::OpKind;
 use crate::path::{Id, Path};
 use crate::procedure::{Interest, Procedure, first_of};
@@ -62,7 +62,8 @@ impl Walker<'_> {
                 // After `if (.not. gpu) stop`, a later `if (gpu)` is sure to hold.
                 let stops =
                     |at: &&u32| matches!(procedure.op(**at).kind, OpKind::Arm { ending, .. } if graph.stops(ending));
-                positions.extend(procedure.stopping.of(id).iter().filter(|_| self.is_logical(id)).filter(stops));
+                positions
+                    .extend(procedure.stopping.of(id).iter().filter(|_| is_logical(self.program, id)).filter(stops));
             }
         }
         if procedure.notes.uses_device && !positions.is_empty() {

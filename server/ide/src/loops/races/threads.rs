@@ -48,7 +48,13 @@ pub(super) fn races(kernel: &Kernel, accesses: &Accesses) -> Vec<Race> {
             let race = (is_in_place && !is_block_shared && has_blocks).then(|| blocks.array(id, None))?;
             race.filter(|race| matches!(race.cause, Cause::Accumulation(_)))
         };
-        races.extend(in_block.filter(|race| race.forgiven.is_none()).or_else(across_blocks));
+        // Threads raise a flag in shared memory for one of them to read after a barrier.
+        let is_flag = |race: &Race| {
+            is_block_shared
+                && matches!(race.cause, Cause::Scratch(_))
+                && !threads.writes(id).any(|write| threads.varies(write))
+        };
+        races.extend(in_block.filter(|race| race.forgiven.is_none() && !is_flag(race)).or_else(across_blocks));
     }
     races
 }
