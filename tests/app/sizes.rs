@@ -121,3 +121,19 @@ fn reals_that_end_a_loop_are_listed_and_let_it_run() {
     let sizes = sizes_of("real a(*)", "!$acc parallel loop\ndo i = 1, int(r / h)\na(i) = 0\nend do");
     assert!(sizes["r"].as_f64().unwrap() / sizes["h"].as_f64().unwrap() > 10_000.0, "{sizes}");
 }
+
+#[test]
+fn an_element_is_given_alike_by_a_flag_a_comment_and_the_settings() {
+    let trips = |flags: &[&str], comment: &str, settings: &str| {
+        let source = format!(
+            "subroutine s(a, hi, n)\nreal a(*)\ninteger hi(2, 2)\n{comment}\n\
+             !$acc parallel loop\ndo i = 1, hi(1, 2) + n\na(i) = 0\nend do\nend\n"
+        );
+        let project = Project::new(&[("a.f90", &source), ("fortwarp.toml", settings)]);
+        project.json(&[&["loops"], flags].concat())["kernels"][0]["loops"][0]["trips"].take()
+    };
+    assert_eq!(trips(&["--set", "HI(1, 2)=50,n=7"], "", ""), 57);
+    assert_eq!(trips(&["--set", "hi(1,2)=9,n=7", "--set", "hi(1,2)=50"], "", ""), 57);
+    assert_eq!(trips(&[], "! fortwarp: HI(1, 2)=50, n=7", ""), 57);
+    assert_eq!(trips(&[], "", "[sizes]\n'HI(1, 2)' = 50\nn = 7"), 57);
+}

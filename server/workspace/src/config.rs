@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::de::value::{Error as ValueError, StrDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::nearest_spelling;
+use crate::{nearest_spelling, size_name};
 
 pub const CONFIG_FILE: &str = "fortwarp.toml";
 
@@ -114,7 +114,7 @@ impl Config {
             reject_unknown_keys(text, rules, "rule", rule_codes)?;
         }
         let mut config: Self = toml::from_str(text).map_err(located)?;
-        config.sizes = config.sizes.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        config.sizes = config.sizes.into_iter().map(|(name, value)| (size_name(&name), value)).collect();
         config.validate()?;
         Ok(config)
     }

@@ -1,11 +1,12 @@
 //! The flags that every command takes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use fortwarp_device::{Gpu, UnknownGpu};
-use fortwarp_workspace::{Config, MemoryMode, Model};
+use fortwarp_workspace::{Config, MemoryMode, Model, size_name, size_settings};
 
 use crate::gpu::WorkerOptions;
 use crate::project::absolute;
@@ -35,8 +36,8 @@ pub struct Flags {
     #[arg(long, global = true, value_parser = gpu_name)]
     gpu: Option<String>,
     /// Give a size a value
-    #[arg(long = "set", global = true, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = size)]
-    sizes: Vec<(String, i64)>,
+    #[arg(long = "set", global = true, value_name = "NAME=VALUE", value_parser = sizes)]
+    sizes: Vec<Sizes>,
     /// Read a compiler's or profiler's output
     #[arg(long = "profile", global = true, value_name = "FILE")]
     profiles: Vec<PathBuf>,
@@ -46,6 +47,9 @@ pub struct Flags {
     #[command(flatten)]
     pub worker: WorkerOptions,
 }
+
+/// What one `--set` gives.
+type Sizes = BTreeMap<String, i64>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -59,6 +63,7 @@ impl Flags {
     /// The flags as the strongest layer of settings.
     pub fn config(&self) -> Result<Config> {
         let resolved = |paths: &[PathBuf]| paths.iter().map(|path| absolute(path)).collect::<Result<Vec<_>, _>>();
+        let sizes: Sizes = self.sizes.iter().flat_map(Sizes::clone).collect();
         let mut config = Config {
             include_dirs: resolved(&self.include)?,
             models: self.models.clone(),
@@ -66,8 +71,8 @@ impl Flags {
             gpu: self.gpu.clone(),
             fypp: self.fypp.clone(),
             profiles: resolved(&self.profiles)?,
-            sizes: self.sizes.iter().cloned().collect(),
-            flagged_sizes: self.sizes.iter().cloned().collect(),
+            sizes: sizes.clone(),
+            flagged_sizes: sizes,
             ..Config::default()
         };
         self.defines.iter().for_each(|definition| config.define(definition));
@@ -94,8 +99,12 @@ fn gpu_name(name: &str) -> Result<String, UnknownGpu> {
     Gpu::named(name).map(|_| name.into())
 }
 
+fn sizes(list: &str) -> Result<Sizes, String> {
+    size_settings(list).map(size).collect()
+}
+
 fn size(setting: &str) -> Result<(String, i64), String> {
     let (name, value) = setting.split_once('=').ok_or("expected NAME=VALUE, such as n=1000")?;
     let value = value.trim().replace('_', "").parse().map_err(|_| format!("`{value}` is not a whole number"))?;
-    Ok((name.trim().to_lowercase(), value))
+    Ok((size_name(name), value))
 }

@@ -12,6 +12,7 @@ use fortwarp_device::Gpu;
 use fortwarp_ide::kernels::{self, Figures, Planned, Registers, Subject};
 use fortwarp_kernel::plan::Options;
 use fortwarp_sema::Value as FortranValue;
+use fortwarp_workspace::size_name;
 use serde::Deserialize;
 use serde_json::json;
 use tower_lsp::lsp_types::{
@@ -155,8 +156,7 @@ pub struct LoopArgument {
 
 impl LoopArgument {
     pub fn options(&self) -> Options {
-        let sizes =
-            self.sizes.iter().flatten().map(|(name, value)| (name.to_lowercase(), FortranValue::Integer(*value)));
+        let sizes = self.sizes.iter().flatten().map(|(name, value)| (size_name(name), FortranValue::Integer(*value)));
         Options { overrides: sizes.collect(), ..Options::default() }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fortwarp_kernel::known::Overrides;
 use fortwarp_kernel::sizes::{Size, Source};
 use fortwarp_sema::Value;
-use fortwarp_workspace::Snapshot;
+use fortwarp_workspace::{Snapshot, size_name, size_settings};
 
 use super::{Planned, Subject, value_text};
 use crate::edit::{Code, Writer};
@@ -51,16 +51,11 @@ fn remarked_sizes(snapshot: &Snapshot, subject: Subject) -> Vec<(String, Value)>
 }
 
 fn parse_sizes(remark: &str) -> Vec<(String, Value)> {
-    let mut depth = 0;
-    let pairs = remark.split(|letter| {
-        depth += i32::from(letter == '(') - i32::from(letter == ')');
-        letter == ',' && depth == 0
-    });
     let pair = |text: &str| {
         let (name, value) = text.split_once('=')?;
-        Some((name.to_lowercase().replace(' ', ""), parse_value(value.split_whitespace().next()?)?))
+        Some((size_name(name), parse_value(value.split_whitespace().next()?)?))
     };
-    pairs.filter_map(pair).collect()
+    size_settings(remark).filter_map(pair).collect()
 }
 
 fn parse_value(text: &str) -> Option<Value> {
