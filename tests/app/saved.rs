@@ -161,6 +161,25 @@ fn a_linked_source_has_the_settings_of_the_project_that_links_to_it() {
 }
 
 #[test]
+fn a_folder_that_cannot_be_listed_is_an_omission_if_it_was_asked_for() {
+    // Permissions do not stop root, but a path that is too long for the system stops anyone.
+    let half = vec!["d".repeat(200); 12].join("/");
+    let project =
+        Project::new(&[("fortwarp.toml", ""), ("src/a.f90", "end\n"), (&format!("lower/{half}/b.f90"), BROKEN)]);
+    let upper = project.root.join("deep").join(&half);
+    fs::create_dir_all(&upper).unwrap();
+    fs::rename(project.root.join("lower"), upper.join("lower")).unwrap();
+
+    let status = |arguments: &[&str]| project.run(arguments).status;
+    assert_eq!([&["check"][..], &["check", "deep"], &["loops"], &["check", "src"]].map(status), [2, 2, 2, 0]);
+    let sarif: Value = serde_json::from_str(&project.run(&["check", "--format", "sarif"]).stdout).unwrap();
+    let omission = &sarif["runs"][0]["invocations"][0]["toolExecutionNotifications"][0];
+    assert!(omission["message"]["text"].as_str().unwrap().starts_with("cannot list "), "{omission}");
+    project.write("fortwarp.toml", "exclude = ['deep']");
+    assert_eq!(status(&["check"]), 0);
+}
+
+#[test]
 fn an_unreadable_file_does_not_stop_the_rest() {
     let project = Project::new(&[("a.f90", BROKEN), ("b.f90", "include 'pipe.f90'\ninclude '/dev/zero'\nend\n")]);
     fs::File::create(project.root.join("huge.f90")).unwrap().set_len(1 << 30).unwrap();

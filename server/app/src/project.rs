@@ -17,6 +17,7 @@ use self::disk::RealDisk;
 pub use self::root::{Extent, absolute, marked_root};
 pub use self::save::{Rewrite, save_all};
 pub use self::settings::{Settings, SettingsProblem};
+pub use self::walk::Gap;
 
 /// Looks at the disk on behalf of one workspace. It can do so on any thread.
 pub struct Scanner {
@@ -34,7 +35,7 @@ pub struct Scan {
     listing: Option<Vec<PathBuf>>,
     changed: Vec<PathBuf>,
     /// What could not be listed.
-    pub warnings: Vec<String>,
+    pub gaps: Vec<Gap>,
 }
 
 impl Scanner {
@@ -54,7 +55,7 @@ impl Scanner {
     pub fn scan(&mut self) -> Scan {
         let mut scan = Scan { changed: self.sources.changed(), ..Scan::default() };
         let is_first = self.listing.is_none();
-        let (listing, warnings) = walk::list_files(&self.extent.folder);
+        let (listing, gaps) = walk::list_files(&self.extent.folder);
         let is_relisted = self.listing.as_ref() != Some(&listing);
         if !self.settings_files.changed().is_empty() || is_relisted {
             scan.settings = Some(Settings::load(&self.extent.root, &self.flags, &self.settings_files));
@@ -64,7 +65,7 @@ impl Scanner {
             self.listing = Some(listing);
         }
         if is_first {
-            scan.warnings = warnings;
+            scan.gaps = gaps;
         }
         scan
     }

@@ -187,13 +187,19 @@ impl Config {
             || self.suffixes.iter().any(|suffix| path.to_string_lossy().ends_with(suffix))
     }
 
+    /// Tells which files and folders under `root` are left out by `exclude`.
+    pub fn exclusion_filter<'a>(&self, root: &'a Path) -> impl Fn(&Path) -> bool + use<'a> {
+        let excluded = glob_set(root, &self.exclude);
+        move |path| path.strip_prefix(root).unwrap_or(path).ancestors().any(|part| excluded.is_match(part))
+    }
+
     /// Tells which files under `root` are analysed as sources.
     pub(crate) fn source_filter<'a>(&'a self, root: &'a Path) -> impl Fn(&Path) -> bool + 'a {
-        let (excluded, source_dirs) = (glob_set(root, &self.exclude), glob_set(root, &self.source_dirs));
+        let (is_excluded, source_dirs) = (self.exclusion_filter(root), glob_set(root, &self.source_dirs));
         move |path| {
             let relative = path.strip_prefix(root).unwrap_or(path);
             self.has_source_suffix(path)
-                && !relative.ancestors().any(|part| excluded.is_match(part))
+                && !is_excluded(path)
                 && (source_dirs.is_empty() || relative.parent().is_some_and(|folder| source_dirs.is_match(folder)))
         }
     }

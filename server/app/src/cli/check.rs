@@ -113,9 +113,6 @@ fn add_findings(report: &mut Report, target: &mut Target, args: &Args) {
     checked.failures.iter().for_each(|failure| note(format_args!("warning: {failure}")));
     report.add(&snapshot, &files, &checked.findings, |finding: &Finding| args.wants(finding.code));
     report.assumptions.extend(assumptions(&snapshot));
-    let unread = target
-        .unread(&snapshot)
-        .map(|problem| format!("{} was skipped: {}", shown_path(&problem.path), problem.reason));
-    report.omissions.extend(unread.chain(checked.failures));
+    report.omissions.extend(target.omissions(&snapshot).into_iter().chain(checked.failures));
     target.warn_of_unread(&snapshot);
 }

@@ -65,7 +65,8 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Status> {
     let (mut entries, mut notes, mut status) = (Vec::new(), Vec::new(), Status::Done);
     for mut target in Target::open_all(&args.paths, flags, &flags.config()?)? {
         let snapshot = target.workspace.snapshot();
-        if target.warn_of_unread(&snapshot) {
+        target.warn_of_unread(&snapshot);
+        if !target.omissions(&snapshot).is_empty() {
             status = Status::CouldNotRun;
         }
         notes.extend(assumptions(&snapshot));

@@ -8,7 +8,7 @@ use fortwarp_workspace::{Config, FileProblem, Snapshot, Workspace};
 
 use super::flags::Flags;
 use super::output::note;
-use crate::project::{Extent, Scanner, Settings, absolute, marked_root};
+use crate::project::{Extent, Gap, Scanner, Settings, absolute, marked_root};
 use crate::shown::shown_path;
 
 /// A workspace, and the part of it that the user asked about.
@@ -18,6 +18,7 @@ pub struct Target {
     paths: Vec<PathBuf>,
     /// Folders that are workspaces by themselves, and so cover even the files that their links lead to.
     is_whole: bool,
+    gaps: Vec<Gap>,
 }
 
 impl Target {
@@ -54,12 +55,13 @@ impl Target {
             bail!("{} is not under the root {}", shown_path(outside), extent.folder.display());
         }
         let (mut scanner, mut workspace) = Scanner::new(extent, config.clone());
-        let scan = scanner.scan();
+        let mut scan = scanner.scan();
         scan.settings.iter().try_for_each(report_problems)?;
-        scan.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+        let gaps = std::mem::take(&mut scan.gaps);
+        gaps.iter().for_each(|gap| note(format_args!("warning: {}", gap.warning)));
         scan.apply(&mut workspace);
         paths.iter().filter(|path| !path.is_dir()).for_each(|path| workspace.pin(path));
-        Ok(Self { workspace, paths, is_whole })
+        Ok(Self { workspace, paths, is_whole, gaps })
     }
 
     fn covers(&self, path: &Path) -> bool {
@@ -76,23 +78,31 @@ impl Target {
         files
     }
 
-    /// Warns of each source that could not be read, and tells whether any was asked about.
-    pub fn warn_of_unread(&self, snapshot: &Snapshot) -> bool {
-        for FileProblem { path, reason } in snapshot.problems() {
-            note(format_args!("warning: {} was skipped: {reason}", shown_path(path)));
-        }
+    /// Warns of each source that could not be read.
+    pub fn warn_of_unread(&self, snapshot: &Snapshot) {
+        snapshot.problems().iter().for_each(|problem| note(format_args!("warning: {}", skipped(problem))));
         for log in snapshot.logs() {
             if let Err(reason) = &log.entries {
                 note(format_args!("warning: the profile {} is not used: {reason}", shown_path(&log.path)));
             }
         }
-        self.unread(snapshot).next().is_some()
     }
 
-    /// The sources that were asked about and could not be read.
-    pub fn unread<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a FileProblem> {
-        snapshot.problems().iter().filter(|problem| self.covers(&problem.path))
+    /// A sentence for each source or folder that was asked about and could not be read.
+    pub fn omissions(&self, snapshot: &Snapshot) -> Vec<String> {
+        let is_excluded = snapshot.config().exclusion_filter(snapshot.root());
+        let is_asked = |folder: &PathBuf| {
+            let holds_asked = || self.paths.iter().any(|asked| asked.starts_with(folder) && asked.is_dir());
+            (self.is_whole || self.covers(folder) || holds_asked()) && !is_excluded(folder)
+        };
+        let unlisted = self.gaps.iter().filter(|gap| gap.folders.iter().any(is_asked));
+        let unread = snapshot.problems().iter().filter(|problem| self.covers(&problem.path));
+        unlisted.map(|gap| gap.warning.clone()).chain(unread.map(skipped)).collect()
     }
+}
+
+fn skipped(FileProblem { path, reason }: &FileProblem) -> String {
+    format!("{} was skipped: {reason}", shown_path(path))
 }
 
 /// The settings of `--root`, or else of the project around the current folder.

@@ -83,7 +83,7 @@ impl Folder {
             if let Some(settings) = &scan.settings {
                 self.problems = settings.problems.clone();
             }
-            self.warnings.append(&mut scan.warnings);
+            self.warnings.extend(scan.gaps.drain(..).map(|gap| gap.warning));
             scan.apply(&mut self.workspace);
         }
     }

@@ -15,20 +15,27 @@ const SKIPPED_FOLDERS: &[&str] = &["CMakeFiles", "node_modules", "__pycache__"];
 /// Folders that hold one of these are caches or installed software.
 const FOREIGN_MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
 
-/// The files under `root` in order, and a warning for what could not be listed.
+/// Something that a listing lacks.
+pub struct Gap {
+    pub warning: String,
+    /// The folders whose files are not known. A link that leads nowhere hides none.
+    pub folders: Vec<PathBuf>,
+}
+
+/// The files under `root` in order, and what could not be listed.
 ///
 /// Hidden files and folders are skipped. A linked folder is listed once, under its real path.
-pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
-    let (mut files, mut links, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
+    let (mut files, mut links, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
     let is_source = |path: &Path| Config::default().has_source_suffix(path);
     let mut seen = FxHashSet::default();
     let mut folders = VecDeque::from([root.to_path_buf()]);
     while let Some(folder) = folders.pop_front() {
         if files.len() + seen.len() > MAX_ENTRIES {
             let root = root.display();
-            warnings.push(format!(
-                "{root} has over {MAX_ENTRIES} files, and the deepest are left out; choose a smaller root"
-            ));
+            let warning =
+                format!("{root} has over {MAX_ENTRIES} files, and the deepest are left out; choose a smaller root");
+            gaps.push(Gap { warning, folders: folders.into_iter().chain([folder]).collect() });
             break;
         }
         if !seen.insert(folder.clone()) {
@@ -37,7 +44,7 @@ pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
         let entries: Vec<fs::DirEntry> = match fs::read_dir(&folder) {
             Ok(entries) => entries.flatten().collect(),
             Err(error) => {
-                warnings.push(format!("cannot list {}: {error}", folder.display()));
+                gaps.push(Gap { warning: format!("cannot list {}: {error}", folder.display()), folders: vec![folder] });
                 continue;
             }
         };
@@ -61,7 +68,8 @@ pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
                     folders.push_back(target);
                 }
             } else if is_source(&entry.path()) {
-                warnings.push(format!("{} is a link that leads to no file", entry.path().display()));
+                let warning = format!("{} is a link that leads to no file", entry.path().display());
+                gaps.push(Gap { warning, folders: Vec::new() });
             }
         }
     }
@@ -71,5 +79,5 @@ pub fn list_files(root: &Path) -> (Vec<PathBuf>, Vec<String>) {
     );
     files.sort();
     files.dedup();
-    (files, warnings)
+    (files, gaps)
 }
