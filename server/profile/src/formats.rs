@@ -47,9 +47,8 @@ fn by_task(lines: Vec<&str>) -> Vec<&str> {
         Some((task, &line[label[0].len()..]))
     }
     let opens_report = |line: &&str| {
-        labelled(line).is_some_and(|(_, rest)| {
-            rest.contains("Kernel Timing data") || rest.contains("Instances") || rest.contains("\"Kernel Name\"")
-        })
+        labelled(line)
+            .is_some_and(|(_, rest)| pattern!(r#"Kernel Timing data|(?i-u:instances|"kernel name")"#).is_match(rest))
     };
     if !lines.iter().any(opens_report) {
         return lines;

@@ -17,12 +17,12 @@ enum Metric {
 
 impl Metric {
     fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "Duration" | "gpu__time_duration.sum" => Self::Duration,
-            "Registers Per Thread" | "launch__registers_per_thread" => Self::Registers,
-            "Achieved Occupancy" | "sm__warps_active.avg.pct_of_peak_sustained_active" => Self::Achieved,
-            "Theoretical Occupancy" | "sm__maximum_warps_per_active_cycle_pct" => Self::Theoretical,
-            "Block Size" | "launch__block_size" => Self::Threads,
+        Some(match &*name.to_ascii_lowercase() {
+            "duration" | "gpu__time_duration.sum" => Self::Duration,
+            "registers per thread" | "launch__registers_per_thread" => Self::Registers,
+            "achieved occupancy" | "sm__warps_active.avg.pct_of_peak_sustained_active" => Self::Achieved,
+            "theoretical occupancy" | "sm__maximum_warps_per_active_cycle_pct" => Self::Theoretical,
+            "block size" | "launch__block_size" => Self::Threads,
             _ => return None,
         })
     }
@@ -46,7 +46,7 @@ pub(super) fn read(lines: &[&str]) -> Vec<Entry> {
     let mut samples = Vec::new();
     let mut page: Option<Page> = None;
     for line in lines {
-        if line.contains("Kernel Name") && line.contains("Process") {
+        if is_header(line) {
             page = Some(Page::new(line));
         } else if let Some(page) = &mut page {
             samples.extend(page.samples(line).into_iter().flatten());
@@ -63,6 +63,11 @@ pub(super) fn read(lines: &[&str]) -> Vec<Entry> {
         kernels.entry((name, is_reduction)).or_default().push(sample);
     }
     kernels.into_iter().map(|((name, is_reduction), samples)| entry(name, is_reduction, &samples, decimal)).collect()
+}
+
+fn is_header(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    line.contains("kernel name") && line.contains("process")
 }
 
 /// Nsight Compute shows `f_12_gpu` and `f_12_gpu__red` both as `f_12`. The second has one block of 256 for each variable.
@@ -105,6 +110,7 @@ fn architecture(capability: &str) -> Option<u32> {
 
 struct Page {
     fields: Fields,
+    /// In lower case.
     titles: Vec<String>,
     /// The raw page gives them in its second row.
     units: Vec<String>,
@@ -113,13 +119,13 @@ struct Page {
 impl Page {
     fn new(header: &str) -> Self {
         let mut fields = Fields::like(header);
-        Self { titles: fields.of(header), fields, units: Vec::new() }
+        Self { titles: fields.of(&header.to_ascii_lowercase()), fields, units: Vec::new() }
     }
 
     fn samples(&mut self, line: &str) -> Option<Vec<Sample>> {
         let row = self.fields.of(line);
         let cell = |title: &str| row.get(self.titles.iter().position(|own| own == title)?).map(String::as_str);
-        let name = cell("Kernel Name")?;
+        let name = cell("kernel name")?;
         if name.is_empty() {
             self.units = row;
             return None;
@@ -127,20 +133,20 @@ impl Page {
         let sample = |metric, unit: &str, value: &str| Sample {
             kernel: (
                 name.into(),
-                cell("Block Size").and_then(number::shape),
-                cell("Grid Size").and_then(number::shape),
+                cell("block size").and_then(number::shape),
+                cell("grid size").and_then(number::shape),
             ),
-            architecture: cell("CC").and_then(architecture),
-            launches: cell("Invocations").and_then(number::whole).unwrap_or(1).max(1),
+            architecture: cell("cc").and_then(architecture),
+            launches: cell("invocations").and_then(number::whole).unwrap_or(1).max(1),
             metric,
             unit: unit.into(),
             value: value.into(),
         };
-        if let Some(metric) = cell("Metric Name") {
+        if let Some(metric) = cell("metric name") {
             return Some(vec![sample(
                 Metric::named(metric)?,
-                cell("Metric Unit")?,
-                cell("Metric Value").or(cell("Average"))?,
+                cell("metric unit")?,
+                cell("metric value").or(cell("average"))?,
             )]);
         }
         let columns = self.titles.iter().zip(&self.units).zip(&row).filter(|((title, _), _)| title.contains("__"));

@@ -15,6 +15,7 @@ pub(super) fn read(lines: &[&str]) -> Vec<Entry> {
 struct Columns {
     /// Absent for a table laid out with blanks.
     csv: Option<Fields>,
+    /// In lower case.
     titles: Vec<String>,
     total: usize,
     instances: usize,
@@ -23,19 +24,20 @@ struct Columns {
 
 impl Columns {
     fn of(header: &str) -> Option<Self> {
-        (header.contains("Instances") && header.contains("Time")).then_some(())?;
+        let header = &header.to_ascii_lowercase();
+        (header.contains("instances") && header.contains("time")).then_some(())?;
         let mut csv = header.contains([',', ';', '\t']).then(|| Fields::like(header));
         let titles: Vec<String> = match &mut csv {
             Some(fields) => fields.of(header),
-            None => pattern!(r"(Total Time|Std ?Dev|\w+) ?(\([^)]*\))?")
+            None => pattern!(r"(total time|std ?dev|\w+) ?(\([^)]*\))?")
                 .find_iter(header)
                 .map(|title| title.as_str().trim().into())
                 .collect(),
         };
         // NVTX ranges and OpenACC constructs are summed under the same titles.
-        let is_of_kernels = matches!(titles.last()?.as_str(), "Name" | "Kernel Name" | "Operation");
+        let is_of_kernels = matches!(titles.last()?.as_str(), "name" | "kernel name" | "operation");
         let column = |start: &str| titles.iter().position(|title| title.starts_with(start)).filter(|_| is_of_kernels);
-        let (total, instances) = (column("Total Time").or(column("Time (ns)"))?, column("Instances")?);
+        let (total, instances) = (column("total time").or(column("time (ns)"))?, column("instances")?);
         let unit = titles[total].split(['(', ')']).nth(1).unwrap_or("ns");
         Some(Self { microseconds: number::microseconds(unit)?, csv, titles, total, instances })
     }
@@ -45,7 +47,7 @@ impl Columns {
         let rows: Vec<Vec<String>> =
             lines.iter().filter(|line| !is_rule(line)).map_while(|line| self.cells(line)).collect();
         let decimal = Decimal::of(rows.iter().flat_map(|row| row[..row.len() - 1].iter().map(String::as_str)));
-        let category = self.titles.iter().position(|title| title == "Category");
+        let category = self.titles.iter().position(|title| title == "category");
         let mut timings: BTreeMap<&str, Timing> = BTreeMap::new();
         for row in rows.iter().filter(|row| category.is_none_or(|column| row[column].contains("KERNEL"))) {
             let name = row[row.len() - 1].as_str();
@@ -83,7 +85,7 @@ impl Columns {
         let mut words = line.split(' ').filter(|word| !word.is_empty());
         let mut cells = Vec::new();
         for title in &self.titles[..self.titles.len() - 1] {
-            let width = if title.ends_with("XYZ") { 3 } else { 1 };
+            let width = if title.ends_with("xyz") { 3 } else { 1 };
             cells.push(words.by_ref().take(width).collect::<Vec<_>>().join(" "));
         }
         cells.push(words.collect::<Vec<_>>().join(" "));
@@ -98,7 +100,7 @@ fn rejoined(fields: Vec<String>, titles: &[String]) -> Vec<String> {
     }
     let mut fields = fields.into_iter();
     let cell = |title: &String| {
-        let has_fraction = ["%", "Av", "Med", "Std"].iter().any(|mark| title.contains(mark))
+        let has_fraction = ["%", "av", "med", "std"].iter().any(|mark| title.contains(mark))
             || (title.contains('(') && !title.contains("(ns)"));
         fields.by_ref().take(1 + usize::from(has_fraction)).collect::<Vec<_>>().join(",")
     };

@@ -151,6 +151,21 @@ fn every_page_of_nsight_compute_says_the_same() {
     }
 }
 
+#[test]
+fn headers_may_be_in_any_case() {
+    let csv = "Time (%),Total Time (ms),Instances,Avg (ns),Name\n99,5,3,0,1500,2000,0,f_7_gpu\n";
+    let table = "Time (%) Total Time (ns) Instances GridXYZ Name\n99.5 3000000 1500 8 1 1 f_7_gpu\n";
+    let (systems, compute) = ("f:7 1500x2.0", "add_buoyancy:25 2x2.8");
+    for (log, first) in [(csv, systems), (table, systems), (DETAILS, compute), (RAW, compute), (SUMMARY, compute)] {
+        let (header, rows) = log.split_once('\n').unwrap();
+        for text in [header.to_lowercase(), header.to_uppercase()].map(|header| format!("{header}\n{rows}")) {
+            let labelled: String = text.lines().map(|line| format!("0: {line}\n")).collect();
+            assert_eq!(times(&text)[0], first);
+            assert_eq!([read(&text), read(&labelled)], [read(log), read(log)]);
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
