@@ -1,6 +1,7 @@
 //! The `fortwarp` program: the command line, the language server, and all that touches files or processes.
 
 mod allocator;
+mod child;
 mod cli;
 mod doctor;
 mod gpu;

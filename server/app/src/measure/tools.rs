@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use fortwarp_worker::Control;
 use serde::Deserialize;
+
+use crate::child::{Ending, Running};
 
 pub const GFORTRAN_VARIABLE: &str = "FORTWARP_GFORTRAN";
 
@@ -69,7 +71,7 @@ fn resolved(given: Option<&Path>, default: &str) -> Result<PathBuf> {
 
 /// A running program, which is killed if it is dropped.
 pub struct Tool {
-    child: Child,
+    child: Running,
     log: PathBuf,
     name: String,
 }
@@ -79,36 +81,21 @@ impl Tool {
         let log = folder.join(format!("{name}.log"));
         let output = File::create(&log)?;
         command.current_dir(folder).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        fortwarp_worker::end_with_this_thread(command);
-        let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let child =
+            Running::start(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok(Self { child, log, name: name.to_owned() })
     }
 
     /// How it ended, and what it printed.
-    pub fn finish(mut self, control: &Control) -> Result<(ExitStatus, String)> {
-        let start = Instant::now();
-        loop {
-            if let Some(status) = self.child.try_wait()? {
-                return Ok((status, String::from_utf8_lossy(&std::fs::read(&self.log)?).into_owned()));
-            }
-            if control.cancel.is_cancelled() {
-                bail!("cancelled");
-            }
-            if start.elapsed() > TIME_LIMIT {
-                bail!(
-                    "`{}` did not end within {} s; set smaller sizes with --set NAME=VALUE",
-                    self.name,
-                    TIME_LIMIT.as_secs()
-                );
-            }
-            std::thread::sleep(Duration::from_millis(5));
+    pub fn finish(self, control: &Control) -> Result<(ExitStatus, String)> {
+        match self.child.wait(TIME_LIMIT, || control.cancel.is_cancelled())? {
+            Ending::Exited(status) => Ok((status, String::from_utf8_lossy(&std::fs::read(&self.log)?).into_owned())),
+            Ending::Cancelled => bail!("cancelled"),
+            Ending::Overran => bail!(
+                "`{}` did not end within {} s; set smaller sizes with --set NAME=VALUE",
+                self.name,
+                TIME_LIMIT.as_secs()
+            ),
         }
-    }
-}
-
-impl Drop for Tool {
-    fn drop(&mut self) {
-        // It has ended already, unless the caller gave up on it.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

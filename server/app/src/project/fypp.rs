@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use fortwarp_source::limits::FILE_BYTES;
 use fortwarp_workspace::FyppRequest;
 
 use super::encoding::decode;
+use crate::child::{Ending, Running};
 
 /// A template is a program, and may never end.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -29,21 +30,10 @@ pub fn expand(request: &FyppRequest) -> Result<String> {
     }
     command.args(["--line-numbering", "--no-folding"]).env("PYTHONUTF8", "1").env("PYTHONDONTWRITEBYTECODE", "1");
     command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    fortwarp_worker::end_with_this_thread(&mut command);
-    let mut child =
-        command.spawn().with_context(|| format!("cannot start `{program}` (`pip install fypp` installs it)"))?;
-
-    let started = Instant::now();
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if started.elapsed() > TIME_LIMIT {
-            child.kill()?;
-            child.wait()?;
-            bail!("it did not finish in {} s", TIME_LIMIT.as_secs());
-        }
-        std::thread::sleep(Duration::from_millis(2));
+    let fypp = Running::start(&mut command)
+        .with_context(|| format!("cannot start `{program}` (`pip install fypp` installs it)"))?;
+    let Ending::Exited(status) = fypp.wait(TIME_LIMIT, || false)? else {
+        bail!("it did not finish in {} s", TIME_LIMIT.as_secs());
     };
     ensure!(status.success(), "{}", contents(errors)?.trim().replace("<stdin>:", "line "));
     contents(output)
