@@ -31,8 +31,8 @@ use crate::ir::*;
 pub(crate) use call::is_retyped;
 pub(crate) use effects::repointed_in;
 pub(crate) use pointer::cray_pairs;
+pub(crate) use variable::machine_type;
 use variable::{Object, Root};
-pub(crate) use variable::{is_assumed_size, machine_type};
 use view::Binding;
 
 /// Inlining stops here.

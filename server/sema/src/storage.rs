@@ -1,8 +1,9 @@
-//! Which names share storage through `common` and `equivalence`.
+//! How much storage a name has, and which names share it through `common` and `equivalence`.
 
 use smol_str::SmolStr;
 
-use crate::{Attributes, Program, SymbolId};
+use crate::hir::{Expr, ExprKind};
+use crate::{Attributes, Extent, Program, SymbolId};
 
 /// Equal for two symbols that name the same memory, whatever procedure declares them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,6 +49,16 @@ impl Program {
     pub fn constant_bytes(&self, id: SymbolId) -> Option<u64> {
         let declared = self.declared(id);
         self.explicit_bounds(declared, &mut ())?.size()?.checked_mul(declared.ty.bytes()?)
+    }
+
+    /// Whether an array's last extent is left to the caller. Old code declares such a dummy as `a(1)`, for `a(*)`.
+    /// A named constant that happens to be 1 is a true bound.
+    pub fn has_assumed_size(&self, id: SymbolId) -> bool {
+        let declared = self.declared(id);
+        match declared.dimensions.last().map(|last| &last.upper) {
+            Some(Extent::Explicit(Expr { kind: ExprKind::Integer(1), .. })) => self.symbol(id).has(Attributes::DUMMY),
+            _ => declared.is_assumed_size(),
+        }
     }
 
     /// The members of a common block as this scope or a host declares it.

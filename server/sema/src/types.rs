@@ -118,6 +118,7 @@ impl Declared {
         self.initial.is_none() && self.value.is_none() && self.dimensions.iter().all(is_open)
     }
 
+    /// Only with a written `*`, as a compiler sees it. [`Program::has_assumed_size`] also knows what old code means.
     pub fn is_assumed_size(&self) -> bool {
         self.dimensions.last().is_some_and(|last| matches!(last.upper, Extent::AssumedSize))
     }

@@ -142,3 +142,13 @@ fn the_properties_of_a_cuda_device_have_their_members() {
         assert!(program.member(properties, member).is_some(), "{member}");
     }
 }
+
+#[test]
+fn a_dummy_whose_last_bound_is_a_written_one_has_an_assumed_size() {
+    let source = "subroutine s(star, one, last, first, named)\nparameter (nz = 1)\n\
+                  real star(*), one(1), last(3, 1), first(1, 3), named(3, nz), local(1)\nend";
+    let program = program(&[("a.f90", source)]);
+    let mut names = vec!["star", "one", "last", "first", "named", "local"];
+    names.retain(|name| program.has_assumed_size(symbol(&program, "s", name)));
+    assert_eq!(names, ["star", "one", "last"]);
+}

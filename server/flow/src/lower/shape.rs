@@ -47,7 +47,7 @@ impl Lowerer<'_> {
         self.shapes_in_progress.push(last.symbol);
         let flat = self.flat.take();
         let mut axes = self.declared_shape(last.symbol);
-        let is_assumed_size = self.has_assumed_size(last.symbol);
+        let is_assumed_size = self.program.has_assumed_size(last.symbol);
         let rank = axes.len();
         for (dimension, axis) in axes.iter_mut().enumerate() {
             if is_assumed_size && dimension + 1 == rank {
@@ -63,16 +63,6 @@ impl Lowerer<'_> {
             self.shapes.insert(last.symbol, axes.clone());
         }
         axes
-    }
-
-    /// Old code declares a dummy of any size as `a(1)`.
-    fn has_assumed_size(&self, symbol: SymbolId) -> bool {
-        let declared = self.program.declared(symbol);
-        let ends_in_one = declared.dimensions.last().is_some_and(|last| match &last.upper {
-            Extent::Explicit(upper) => self.program.constant_integer(upper) == Some(1),
-            _ => false,
-        });
-        declared.is_assumed_size() || (ends_in_one && self.program.symbol(symbol).has(Attributes::DUMMY))
     }
 
     fn declared_shape(&mut self, symbol: SymbolId) -> Vec<Axis> {
@@ -195,7 +185,7 @@ impl Lowerer<'_> {
             return None;
         };
         let Extent::Explicit(upper) = &declared.upper else { return None };
-        (!self.has_assumed_size(dummy) && (actual.rank == 0 || view.section.is_whole())).then_some(())?;
+        (!self.program.has_assumed_size(dummy) && (actual.rank == 0 || view.section.is_whole())).then_some(())?;
         let mut last = self.axis(declared.lower.as_ref(), Some(upper)).end?;
         for (other, given) in program.bind(call, target) {
             if last.mentions(Id::Symbol(other)) {

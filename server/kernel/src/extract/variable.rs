@@ -1,7 +1,7 @@
 //! The kernel's variables: inputs, locals and the bounds of arrays. A derived type gives one for each member used.
 
 use fortwarp_sema::hir;
-use fortwarp_sema::{Attributes, Extent, Program, Storage, SymbolId, SymbolKind, Type, Value};
+use fortwarp_sema::{Attributes, Extent, Storage, SymbolId, SymbolKind, Type, Value};
 use smol_str::SmolStr;
 
 use super::Extractor;
@@ -269,7 +269,7 @@ impl<'a> Extractor<'a> {
                 None => (!is_allocated).then(|| Expr::integer(1)),
             };
             let upper = match &declared.upper {
-                _ if dimension + 1 == rank && is_assumed_size(self.program, last) => None,
+                _ if dimension + 1 == rank && self.program.has_assumed_size(last) => None,
                 Extent::Explicit(upper) => self.host_value(upper),
                 _ => None,
             };
@@ -327,16 +327,6 @@ impl<'a> Extractor<'a> {
                 self.mapped.extend(items.filter_map(hir::Expr::as_name));
             }
         }
-    }
-}
-
-/// Old code writes `a(1)` for `a(*)`.
-pub(crate) fn is_assumed_size(program: &Program, symbol: SymbolId) -> bool {
-    match program.declared(symbol).dimensions.last().map(|last| &last.upper) {
-        Some(Extent::Explicit(hir::Expr { kind: hir::ExprKind::Integer(1), .. })) => {
-            program.symbol(symbol).has(Attributes::DUMMY)
-        }
-        upper => matches!(upper, Some(Extent::AssumedSize)),
     }
 }
 

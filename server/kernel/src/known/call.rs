@@ -10,7 +10,6 @@ use super::entry::{Entry, Holder};
 use super::store::{Place, Time};
 use super::text_bytes;
 use super::walk::{Walker, path_of};
-use crate::extract::is_assumed_size;
 
 /// A procedure is not entered again once its visits have cost this many statements.
 const MAX_STEPS_IN_PROCEDURE: u32 = 2000;
@@ -197,7 +196,7 @@ impl Walker<'_> {
         let declared = program.declared(dummy);
         let entry = self.store.get(&place, self.store.now()).cloned();
         let Some(entry) = entry.filter(|entry| declared.is_array() && entry.alias.is_none()) else { return };
-        let open = is_assumed_size(program, dummy).then_some(declared.dimensions.len());
+        let open = program.has_assumed_size(dummy).then_some(declared.dimensions.len());
         let bounds = declared.dimensions.iter().enumerate().map(|(position, dimension)| {
             let lower = dimension.lower.as_ref().map_or(Some(1), |lower| self.evaluate(lower)?.integer())?;
             let actual = entry.bounds.as_ref().filter(|actual| actual.0.len() == declared.dimensions.len());

@@ -10,7 +10,6 @@ use super::entry::{Entry, Holder};
 use super::store::{Place, State, Store};
 use super::walk::Moment;
 use super::{Limits, Overrides};
-use crate::extract::is_assumed_size;
 
 /// `S` owns the store of a finished walk, or borrows that of one under way.
 pub struct Known<'a, S = Arc<Store>> {
@@ -138,7 +137,7 @@ impl<S: Deref<Target = Store>> Known<'_, S> {
         let declared = self.program.declared(symbol);
         let assigned = entry.and_then(|entry| Some((entry.bounds.clone()?, entry.span)));
         assigned.filter(|(bounds, _)| bounds.0.len() == declared.dimensions.len()).or_else(|| {
-            (!is_assumed_size(self.program, symbol)).then_some(())?;
+            (!self.program.has_assumed_size(symbol)).then_some(())?;
             Some((self.program.explicit_bounds(declared, &mut Overriding(self))?, self.program.symbol_span(symbol)))
         })
     }
