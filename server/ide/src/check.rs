@@ -81,8 +81,7 @@ pub(crate) fn run_rule(
     };
     let mut check = Check { snapshot, source, rule, findings: Vec::new(), skipped };
     (rule.check)(&mut check);
-    let has_remarks = !check.findings.is_empty() && remarks::may_occur_in(source);
-    let kept = check.findings.into_iter().filter(|finding| !(has_remarks && remarks::allows(snapshot, finding)));
+    let kept = check.findings.into_iter().filter(|finding| !remarks::allows(snapshot, finding));
     kept.map(|finding| Finding { severity: chosen.unwrap_or(finding.severity), ..finding }).collect()
 }
 

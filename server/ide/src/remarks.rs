@@ -1,14 +1,13 @@
 //! Comments addressed to fortwarp: `! fortwarp: allow(code)` and `! fortwarp: n=100`.
 
 use fortwarp_source::{CookedRange, FileRange, Span};
-use fortwarp_workspace::{Snapshot, Source};
+use fortwarp_workspace::Snapshot;
 
 use crate::Finding;
 use crate::edit::line::{Format, Line, LineKind};
 use crate::walk::whole_lines;
-use crate::words::WordSearch;
 
-const MARKER: &str = "fortwarp:";
+pub(crate) const MARKER: &str = "fortwarp:";
 const ALLOW: &str = "allow";
 
 /// What follows `fortwarp:` in the comments on the statement at which `span` starts, and in those between it and the
@@ -32,13 +31,6 @@ fn around(snapshot: &Snapshot, FileRange { file, range }: FileRange) -> Vec<&str
 pub(crate) fn remark(comment: &str) -> Option<&str> {
     let body = comment.get(1..)?.trim_start_matches(['!', ' ', '\t']);
     body.get(..MARKER.len())?.eq_ignore_ascii_case(MARKER).then(|| body[MARKER.len()..].trim())
-}
-
-/// Spares a source with very many findings the search for remarks around each.
-pub(crate) fn may_occur_in(source: &Source) -> bool {
-    let marker = WordSearch::new(MARKER.trim_end_matches(':'));
-    let included = source.included.iter().map(|(_, text)| text);
-    included.chain([&source.text]).any(|text| marker.is_part_of(&text.borrowed()))
 }
 
 pub(crate) fn allows(snapshot: &Snapshot, finding: &Finding) -> bool {

@@ -70,22 +70,24 @@ impl Generated {
         }
         cooked.map.inclusions.iter_mut().skip(1).for_each(|inclusion| inclusion.site = back(inclusion.site));
 
-        for segment in std::mem::take(&mut cooked.map.segments) {
+        let mut segments = Vec::new();
+        for &segment in cooked.map.segments() {
             if segment.inclusion != 0 {
-                cooked.map.segments.push(segment);
+                segments.push(segment);
             } else if !segment.verbatim || segment.source.is_empty() {
-                cooked.map.segments.push(Segment { source: back(segment.source), ..segment });
+                segments.push(Segment { source: back(segment.source), ..segment });
             } else {
                 let (start, end) = (u32::from(segment.source.start()), u32::from(segment.source.end()));
                 let pieces =
                     self.segments[segment_at(&self.segments, start)..].iter().take_while(|piece| piece.start < end);
-                cooked.map.segments.extend(pieces.map(|piece| Segment {
+                segments.extend(pieces.map(|piece| Segment {
                     start: segment.start + piece.start.saturating_sub(start),
                     source: piece.source_of(start..end),
                     ..*piece
                 }));
             }
         }
+        cooked.map.set_segments(segments);
     }
 }
 

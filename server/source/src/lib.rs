@@ -16,6 +16,7 @@ mod prescan;
 mod records;
 pub mod scan;
 mod sentinel;
+mod stretch;
 
 pub use cooked::{Cooked, MissedInclude, Problem, ProblemKind, SuspectKind, SuspectSentinel};
 pub use form::Form;

@@ -3,6 +3,7 @@
 use text_size::{TextRange, TextSize};
 
 use crate::mapped::{Segment, segment_at};
+use crate::stretch::Stretch;
 use crate::{CookedRange, FileId, FileRange};
 
 /// One reading of a file.
@@ -15,18 +16,29 @@ pub(crate) struct Inclusion {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceMap {
-    pub(crate) segments: Vec<Segment>,
+    segments: Vec<Segment>,
+    stretches: Box<[Stretch]>,
     /// The top file comes first.
     pub(crate) inclusions: Vec<Inclusion>,
 }
 
 impl Default for SourceMap {
     fn default() -> Self {
-        Self { segments: Vec::new(), inclusions: vec![Inclusion { file: FileId(0), site: TextRange::default() }] }
+        let top = Inclusion { file: FileId(0), site: TextRange::default() };
+        Self { segments: Vec::new(), stretches: Box::default(), inclusions: vec![top] }
     }
 }
 
 impl SourceMap {
+    pub(crate) fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    pub(crate) fn set_segments(&mut self, segments: Vec<Segment>) {
+        self.stretches = Stretch::all(&segments);
+        self.segments = segments;
+    }
+
     /// The file that was cooked.
     pub fn file(&self) -> FileId {
         self.inclusions[0].file
@@ -71,8 +83,9 @@ impl SourceMap {
     /// Where a cursor is in the cooked text; `None` in comments, indentation and inactive lines. For a file that is
     /// included more than once, its first reading.
     pub fn cooked_offset(&self, file: FileId, offset: TextSize) -> Option<u32> {
-        let touching =
-            self.segments.iter().filter(|it| it.source.contains_inclusive(offset) && self.file_of(it) == file);
+        let own = self.stretches.iter().filter(|stretch| self.inclusions[usize::from(stretch.inclusion)].file == file);
+        let near = own.flat_map(|stretch| stretch.near(&self.segments, offset));
+        let touching = near.filter(|segment| segment.source.contains_inclusive(offset));
         let best = touching.min_by_key(|segment| (!segment.verbatim, segment.source.end() == offset))?;
         Some(best.start + if best.verbatim { u32::from(offset - best.source.start()) } else { 0 })
     }

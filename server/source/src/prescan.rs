@@ -242,7 +242,7 @@ impl Scanner<'_> {
         self.out.segments.shrink_to_fit();
         self.cooked.column_limit = if self.is_fixed() { self.columns } else { WIDE };
         self.cooked.text = self.out.text;
-        self.cooked.map.segments = self.out.segments;
+        self.cooked.map.set_segments(self.out.segments);
         self.cooked
     }
 

@@ -3,6 +3,7 @@ use fortwarp_workspace::nearest_spelling;
 
 use crate::edit::line::{Format, Line};
 use crate::rule::{Check, Rule, rule};
+use crate::words::WordSearch;
 use crate::{Fix, TextEdit, remarks, rule_codes};
 
 rule! {
@@ -30,12 +31,11 @@ rule! {
 
 fn check(check: &mut Check) {
     let source = check.source;
-    if !remarks::may_occur_in(source) {
-        return;
-    }
-    let codes = rule_codes();
+    let (codes, marker) = (rule_codes(), WordSearch::new(remarks::MARKER));
     let included = source.included.iter().map(|(file, text)| (*file, text));
-    for (file, text) in included.chain([(source.file, &source.text)]) {
+    for (file, text) in
+        included.chain([(source.file, &source.text)]).filter(|(_, text)| marker.is_part_of(&text.borrowed()))
+    {
         for number in 0..text.line_count() {
             let line = text.line(number);
             let Some(remark) = remarks::remark(Line::split(line, Format::of(source)).comment) else { continue };
