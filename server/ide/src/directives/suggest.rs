@@ -42,14 +42,14 @@ fn name_endings(sentinel: Sentinel, typed: &str) -> Vec<(String, &'static str)> 
     let mut typed: Vec<&str> = typed.split_whitespace().collect();
     let is_end = typed.first() == Some(&"end");
     typed.drain(..usize::from(is_end));
-    let ending = |name: String| {
-        let signature = Signature::named(sentinel, &name, is_end).filter(|it| !is_end || it.may_end())?;
+    let ending = |name: &String| {
+        let signature = Signature::named(sentinel, name, is_end).filter(|it| !is_end || it.may_end())?;
         let words: Vec<&str> = name.split(' ').collect();
         let rest = words.strip_prefix(&typed[..]).filter(|rest| !rest.is_empty())?;
         Some((rest.join(" "), signature.innermost().about))
     };
     let end = (typed.is_empty() && !is_end && sentinel != Sentinel::Cuf).then(|| ("end".into(), "Closes a region."));
-    names(sentinel).into_iter().filter_map(ending).chain(end).collect()
+    names(sentinel).iter().filter_map(ending).chain(end).collect()
 }
 
 fn clauses(directive: &Directive) -> Vec<(String, &'static str)> {

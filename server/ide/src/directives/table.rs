@@ -1,6 +1,6 @@
 //! The shape of the tables, and looking things up in them.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fortwarp_sema::hir::{Association, Model};
 use fortwarp_syntax::ast::{Directive, Sentinel};
@@ -156,10 +156,12 @@ pub(crate) fn table(sentinel: Sentinel) -> Table {
     Table { directives, clauses, exclusive }
 }
 
+/// In the order of their discriminants, which index what is worked out once for each.
+const SENTINELS: [Sentinel; 3] = [Sentinel::Acc, Sentinel::Omp, Sentinel::Cuf];
+
 /// The rows of the clauses with this spelling.
 fn clauses_named(sentinel: Sentinel, name: &str) -> &'static [&'static ClauseRow] {
     type Index = FxHashMap<&'static str, Vec<&'static ClauseRow>>;
-    const SENTINELS: [Sentinel; 3] = [Sentinel::Acc, Sentinel::Omp, Sentinel::Cuf];
     static INDICES: LazyLock<[Index; 3]> = LazyLock::new(|| {
         SENTINELS.map(|sentinel| {
             let mut index = Index::default();
@@ -169,8 +171,7 @@ fn clauses_named(sentinel: Sentinel, name: &str) -> &'static [&'static ClauseRow
             index
         })
     });
-    let index = SENTINELS.iter().zip(&*INDICES).find(|(own, _)| **own == sentinel);
-    index.and_then(|(_, index)| index.get(name)).map_or(&[], Vec::as_slice)
+    INDICES[sentinel as usize].get(name).map_or(&[], Vec::as_slice)
 }
 
 pub(crate) fn sentinel_text(sentinel: Sentinel) -> &'static str {
@@ -186,8 +187,14 @@ pub(crate) fn name_of(directive: &Directive) -> String {
     directive.words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
-/// Every name worth suggesting, combined ones included. The parser knows which constructs combine.
-pub(crate) fn names(sentinel: Sentinel) -> Vec<String> {
+/// Every name worth suggesting, combined ones included.
+pub(crate) fn names(sentinel: Sentinel) -> &'static [String] {
+    static NAMES: [OnceLock<Vec<String>>; 3] = [const { OnceLock::new() }; 3];
+    NAMES[sentinel as usize].get_or_init(|| find_names(sentinel))
+}
+
+/// Slow, since it asks the parser which constructs combine.
+fn find_names(sentinel: Sentinel) -> Vec<String> {
     let rows = table(sentinel).directives.iter().filter(|row| !row.about.is_empty());
     let mut names: Vec<String> = rows.clone().map(|row| row.name.into()).collect();
     let mut next = 0;
@@ -284,11 +291,9 @@ impl Signature {
 mod tests {
     use super::*;
 
-    const SENTINELS: [Sentinel; 3] = [Sentinel::Acc, Sentinel::Omp, Sentinel::Cuf];
-
     #[test]
     fn every_suggested_name_parses_and_every_suggested_clause_is_explained() {
-        for (sentinel, name) in SENTINELS.into_iter().flat_map(|it| names(it).into_iter().map(move |name| (it, name))) {
+        for (sentinel, name) in SENTINELS.into_iter().flat_map(|it| names(it).iter().map(move |name| (it, name))) {
             let (directive, problems) = parse_directive(&format!("{} {name}", sentinel_text(sentinel))).unwrap();
             assert_eq!((name_of(&directive), problems), (name.clone(), Vec::new()));
             let signature = Signature::of(&directive).unwrap();
@@ -296,6 +301,12 @@ mod tests {
                 assert!(signature.clause(clause).is_some_and(|row| row.about.ends_with('.')), "{name} {clause}");
             }
         }
+    }
+
+    #[test]
+    fn names_are_worked_out_once_for_each_model() {
+        assert!(SENTINELS.into_iter().all(|sentinel| std::ptr::eq(names(sentinel), names(sentinel))));
+        assert_eq!(names(Sentinel::Cuf), ["kernel do"]);
     }
 
     #[test]

@@ -89,7 +89,11 @@ fn nearest_name<'a>(directive: &'a Directive, text: &str) -> Option<Fault> {
     let fewest = directive.words.len().max(1) + usize::from(Signature::of(directive).is_some());
     (fewest..=words.len()).rev().find_map(|count| {
         let written = words[..count].iter().map(|word| own_word(&word.text)).collect::<Vec<_>>().join(" ");
-        let is_close = |name: &&str| strsim::damerau_levenshtein(&written, name) <= (written.len() / 3).clamp(1, 2);
+        let most = (written.len() / 3).clamp(1, 2);
+        // Lengths rule most names out, and are far cheaper to compare.
+        let is_close = |name: &&str| {
+            name.len().abs_diff(written.chars().count()) <= most && strsim::damerau_levenshtein(&written, name) <= most
+        };
         let nearest = nearest_spelling(&written, known.iter().map(String::as_str).filter(is_close))?;
         let range = words[0].range.cover(words[count - 1].range);
         let model = model_name(directive.sentinel);

@@ -77,13 +77,13 @@ struct Unit<'a> {
     program: &'a Program,
     scope: ScopeId,
     body: &'a Body,
-    /// The directives that could not be read in full, or whose faults are already reported.
+    /// The directives that could not be read in full, or whose faults are already reported, in source order.
     doubtful: &'a [CookedRange],
 }
 
 impl Unit<'_> {
     fn trusts(&self, directive: &Directive) -> bool {
-        !self.doubtful.contains(&directive.span.range)
+        self.doubtful.binary_search(&directive.span.range).is_err()
     }
 }
 

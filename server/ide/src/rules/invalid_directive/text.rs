@@ -18,7 +18,6 @@ pub(super) fn check(check: &mut Check, directives: &[&Directive]) -> Read {
     let mut read = Read { doubtful: Vec::new(), all_named: true };
     let (cooked, problems) = (&check.source.cooked, &check.source.ast().problems);
     for (index, &directive) in directives.iter().enumerate() {
-        // Finding the nearest spelling is slow.
         if check.is_full() {
             return Read { all_named: false, ..read };
         }
