@@ -3,6 +3,7 @@
 //! Everything here is plain data. This crate knows no protocol, prints nothing and does no I/O.
 
 mod assumptions;
+mod bodies;
 mod check;
 mod cursor;
 mod directives;

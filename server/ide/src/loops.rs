@@ -19,7 +19,7 @@ use fortwarp_kernel::dependence::Accesses;
 use fortwarp_kernel::ir::{Form, Kernel, Loop, LoopId, LoopOrigin, Statement, VariableId};
 use fortwarp_kernel::schedule::Schedule;
 use fortwarp_kernel::{Subject, extract};
-use fortwarp_sema::hir::{self, Association, Directive, Region, StatementKind};
+use fortwarp_sema::hir::{Association, Directive};
 use fortwarp_sema::{Program, ScopeId};
 use fortwarp_source::Span;
 use fortwarp_workspace::{Snapshot, before_slow_work};
@@ -32,6 +32,7 @@ pub(crate) use offload::hover;
 pub use offload::offload;
 pub(crate) use scratch::is_work_array;
 
+use crate::bodies::as_region;
 use crate::kernels::{Planned, kernel_at};
 use crate::rule::Check;
 use races::{Cause, Race};
@@ -83,13 +84,6 @@ fn subjects(program: &Program, procedure: ScopeId) -> Vec<Subject<'_>> {
     });
     let is_routine = kernels.is_empty() && has_loop_directive && program.device_routine(procedure).is_some();
     if is_routine { vec![Subject::Routine(procedure)] } else { kernels }
-}
-
-pub(crate) fn as_region(statement: &hir::Statement) -> Option<&Region> {
-    match &statement.kind {
-        StatementKind::Region(region) => Some(region),
-        _ => None,
-    }
 }
 
 impl Analysed {

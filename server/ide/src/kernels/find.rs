@@ -6,7 +6,7 @@ use fortwarp_source::{FileId, Span};
 use fortwarp_workspace::Snapshot;
 
 use super::Subject;
-use crate::residency::unit_at;
+use crate::bodies::unit_at;
 
 /// The kernels whose directives stand in a file, in order.
 pub fn in_file(snapshot: &Snapshot, file: FileId) -> Vec<Subject<'_>> {

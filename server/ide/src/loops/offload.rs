@@ -12,10 +12,10 @@ use fortwarp_workspace::{Snapshot, before_slow_work};
 use rustc_hash::FxHashSet;
 
 use super::scratch::is_work_array;
-use super::{as_region, control, is_used_after, source_loop, triplet};
+use super::{control, is_used_after, source_loop, triplet};
+use crate::bodies::{as_region, directive_of};
 use crate::edit::{Code, Writer};
 use crate::kernels::{self, describe};
-use crate::residency::directive_of;
 use crate::walk::whole_lines;
 use crate::{Block, Cursor, Fix, Hover};
 

@@ -6,7 +6,8 @@ use fortwarp_sema::Program;
 use fortwarp_sema::hir::{self, Association, Clause, Directive, LoopKind, Model, StatementKind};
 use fortwarp_source::{CookedRange, Span};
 
-use super::{Analysed, as_region};
+use super::Analysed;
+use crate::bodies::as_region;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {

@@ -10,7 +10,8 @@ use fortwarp_source::{CookedRange, Span};
 use fortwarp_workspace::Snapshot;
 
 use super::arrays::{joined, statement_start};
-use super::{directive_of, sizes, unit_at};
+use super::sizes;
+use crate::bodies::{directive_of, unit_at};
 use crate::table::aligned;
 use crate::words::word_around;
 use crate::{Block, Cursor, Hover};

@@ -5,7 +5,7 @@ use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 use rustc_hash::FxHashSet;
 
-use super::statements_around;
+use crate::bodies::{statements_around, unit_at};
 use crate::rule::{Check, Report};
 
 /// A chain of calls is shown by its innermost few.
@@ -37,7 +37,7 @@ fn rests_on_a_guess(snapshot: &Snapshot, fault: &Fault) -> bool {
         }
         HostAddress => {
             let program = snapshot.program();
-            let callers = fault.spot.calls.iter().filter_map(|call| super::unit_at(program, *call));
+            let callers = fault.spot.calls.iter().filter_map(|call| unit_at(program, *call));
             callers.chain([fault.spot.scope]).any(|scope| {
                 let mut variables =
                     [&fault.name, &fault.origin].into_iter().filter_map(|name| program.lookup(scope, name));

@@ -8,7 +8,7 @@ use fortwarp_workspace::Snapshot;
 use rustc_hash::FxHashSet;
 
 use super::repair::{Copies, Dialect, host_statement, whole_item};
-use super::statements_around;
+use crate::bodies::statements_around;
 use crate::edit::{Code, Writer};
 
 /// Keeps these variables of one loop on the device. Those that cannot be named there are left as they are.

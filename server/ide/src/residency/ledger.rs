@@ -6,7 +6,8 @@ use fortwarp_sema::hir::{Loop, StatementKind};
 use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
-use super::{directive_of, sizes, statements_around, unit_at};
+use super::sizes;
+use crate::bodies::{directive_of, statements_around, unit_at};
 use crate::table::aligned;
 use crate::{Block, Cursor, Hover};
 

@@ -7,7 +7,8 @@ use fortwarp_source::Span;
 use fortwarp_syntax::ast::Sentinel;
 use fortwarp_workspace::Snapshot;
 
-use super::{directive_around, directive_of, evidence, statements_around, unit_at};
+use super::evidence;
+use crate::bodies::{directive_around, directive_of, statements_around, unit_at};
 use crate::edit::{Code, Writer};
 
 /// What a data clause copies.

@@ -7,7 +7,7 @@ use fortwarp_source::Span;
 use fortwarp_workspace::{Snapshot, before_slow_work};
 
 use super::repair::launching_statement;
-use super::{directive_of, statements_around, unit_at};
+use crate::bodies::{directive_of, statements_around, unit_at};
 use crate::kernels::given_sizes;
 
 /// Answers a question from what the program has assigned by the statement around a span.

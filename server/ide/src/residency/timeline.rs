@@ -8,7 +8,7 @@ use fortwarp_workspace::Snapshot;
 use serde::Serialize;
 
 use super::arrays::{arrays_in_scope, joined};
-use super::{directive_of, unit_at, units_of};
+use crate::bodies::{directive_of, unit_at, units_of};
 use crate::table::aligned;
 use crate::walk::whole_lines;
 

@@ -3,8 +3,8 @@ use fortwarp_sema::hir::{Body, Call, Directive, Expr, Region, Statement, Stateme
 use fortwarp_sema::{Attributes, Program, SymbolId};
 use fortwarp_syntax::ast::Sentinel;
 
+use crate::bodies::directive_of;
 use crate::edit::{Code, Writer};
-use crate::residency::directive_of;
 use crate::residency::repair::Copies;
 use crate::rule::{Check, Rule, rule};
 use crate::words::WordSearch;

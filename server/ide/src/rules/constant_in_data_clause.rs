@@ -1,4 +1,4 @@
-use crate::residency::for_each_directive;
+use crate::bodies::for_each_directive;
 use crate::rule::{Check, Rule, rule};
 
 rule! {

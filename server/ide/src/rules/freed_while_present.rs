@@ -2,9 +2,10 @@ use fortwarp_flow::{Fault, FaultKind};
 use fortwarp_sema::hir::StatementKind;
 use fortwarp_workspace::Snapshot;
 
+use crate::bodies::directive_around;
 use crate::edit::Writer;
+use crate::residency::evidence;
 use crate::residency::repair::{Dialect, item_at_place};
-use crate::residency::{directive_around, evidence};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -1,7 +1,8 @@
 use fortwarp_flow::FaultKind;
 
+use crate::bodies::{directive_of, statements_around};
+use crate::residency::evidence;
 use crate::residency::repair::{Dialect, item_at_place};
-use crate::residency::{directive_of, evidence, statements_around};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -1,7 +1,7 @@
 use fortwarp_flow::{Presence, Residence, Stage};
 use fortwarp_sema::hir::{Model, StatementKind};
 
-use crate::residency::directive_of;
+use crate::bodies::directive_of;
 use crate::rule::{Check, Rule, rule};
 
 rule! {

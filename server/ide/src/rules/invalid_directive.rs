@@ -11,7 +11,7 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
-use fortwarp_sema::hir::{Body, Directive, Model, Statement, StatementKind};
+use fortwarp_sema::hir::{Body, Directive, Model, Statement};
 use fortwarp_sema::{Program, ScopeId};
 use fortwarp_source::{CookedRange, Span};
 use fortwarp_syntax::ast::{self, Sentinel};
@@ -154,15 +154,6 @@ fn may_hide_declarations(check: &Check, sentinel: Sentinel) -> bool {
 /// Whether every statement in the range was read, so that its structure can be believed.
 fn is_whole(check: &Check, range: CookedRange) -> bool {
     !check.source.ast().problems.iter().any(|problem| !problem.in_directive && range.contains(problem.range))
-}
-
-/// The directive of a region, or one that stands alone.
-fn directive_of(statement: &Statement) -> Option<&Directive> {
-    match &statement.kind {
-        StatementKind::Directive(directive) => Some(directive),
-        StatementKind::Region(region) => Some(&region.directive),
-        _ => None,
-    }
 }
 
 /// Visits every statement with those around it, outermost first.

@@ -1,8 +1,9 @@
 use fortwarp_flow::{Fault, FaultKind};
 use fortwarp_workspace::Snapshot;
 
+use crate::bodies::directive_of;
+use crate::residency::evidence;
 use crate::residency::repair::{Copies, Dialect, changed_clause, launching_statement, move_item, whole_item};
-use crate::residency::{directive_of, evidence};
 use crate::rule::Report;
 use crate::rule::{Check, Rule, rule};
 

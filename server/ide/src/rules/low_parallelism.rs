@@ -13,6 +13,7 @@ use fortwarp_source::{CookedRange, Span};
 use fortwarp_syntax::ast::Sentinel;
 use fortwarp_workspace::{Snapshot, before_slow_work};
 
+use crate::bodies::as_region;
 use crate::edit::{Code, Writer};
 use crate::loops::{Analysed, analysed};
 use crate::remarks;
@@ -163,8 +164,7 @@ fn add_gangs(
         (!text.contains('%')).then_some(text)
     };
     let rename = |writer: &mut Writer, directive: &Directive, name: &str| {
-        let region =
-            program.body(analysed.kernel.procedure).path_to(directive.span).pop().and_then(crate::loops::as_region)?;
+        let region = program.body(analysed.kernel.procedure).path_to(directive.span).pop().and_then(as_region)?;
         [Some(directive.span), region.end].into_iter().flatten().try_for_each(|line| {
             let at = line.range.start + program.text(line).to_lowercase().find(directive.name.as_str())? as u32;
             writer.replace_words(Span { range: CookedRange::new(at, at + directive.name.len() as u32), ..line }, name)
@@ -341,8 +341,7 @@ fn collapse(
     (nest.len() > joined && !has_private_array && !directive.has_clause("tile")).then_some(())?;
     for inner in nest[1..].iter().filter(|inner| inner.written.directive.is_some()) {
         let own = analysed.directives_around(program, inner.header).pop()?;
-        let region =
-            program.body(analysed.kernel.procedure).path_to(own.span).pop().and_then(crate::loops::as_region)?;
+        let region = program.body(analysed.kernel.procedure).path_to(own.span).pop().and_then(as_region)?;
         (own.name == "loop").then_some(())?;
         for clause in
             own.clauses.iter().filter(|clause| matches!(clause.name.as_str(), "worker" | "vector" | "private"))

@@ -6,9 +6,10 @@ use fortwarp_sema::hir::{Association, Model, StatementKind};
 use fortwarp_source::Span;
 use fortwarp_syntax::ast::Sentinel;
 
+use crate::bodies::as_region;
 use crate::edit::{Code, Writer};
 use crate::loops::races::Cause;
-use crate::loops::{Analysed, analysed, as_region};
+use crate::loops::{Analysed, analysed};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -2,8 +2,9 @@ use fortwarp_flow::{Fault, FaultKind};
 use fortwarp_sema::hir::Model;
 use fortwarp_workspace::Snapshot;
 
+use crate::bodies::directive_around;
+use crate::residency::evidence;
 use crate::residency::repair::{Copies, Dialect, changed_clause, move_item, whole_item};
-use crate::residency::{directive_around, evidence};
 use crate::rule::Report;
 use crate::rule::{Check, Rule, rule};
 

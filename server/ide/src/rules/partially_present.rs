@@ -1,7 +1,8 @@
 use fortwarp_flow::FaultKind;
 
+use crate::bodies::directive_around;
+use crate::residency::evidence;
 use crate::residency::repair::whole_item;
-use crate::residency::{directive_around, evidence};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

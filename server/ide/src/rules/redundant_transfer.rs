@@ -1,6 +1,6 @@
 use fortwarp_flow::{Direction, Redundancy};
 
-use crate::residency::directive_around;
+use crate::bodies::directive_around;
 use crate::residency::repair::{Copies, changed_clause, move_item};
 use crate::rule::{Check, Rule, rule};
 

@@ -1,7 +1,7 @@
 use fortwarp_sema::Program;
 use fortwarp_sema::hir::{Expr, ExprKind, Model};
 
-use crate::residency::for_each_directive;
+use crate::bodies::for_each_directive;
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -1,7 +1,7 @@
 use fortwarp_sema::hir::{Call, Expr, Region, StatementKind};
 use fortwarp_sema::{Attributes, Program, SymbolId};
 
-use crate::residency::directive_of;
+use crate::bodies::directive_of;
 use crate::residency::repair::Copies;
 use crate::rule::{Check, Rule, rule};
 

@@ -2,8 +2,9 @@ use fortwarp_flow::{Circumstance, Direction, Fault, FaultKind, written_name};
 use fortwarp_sema::hir::{Expr, LoopKind, StatementKind};
 use fortwarp_sema::{Program, Type};
 
+use crate::bodies::unit_at;
+use crate::residency::evidence;
 use crate::residency::repair::{Dialect, host_statement, item_at_place, section_of, wait_for};
-use crate::residency::{evidence, unit_at};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

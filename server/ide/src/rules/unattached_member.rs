@@ -2,9 +2,10 @@ use fortwarp_flow::{Fault, FaultKind};
 use fortwarp_sema::hir::{Directive, Model};
 use fortwarp_workspace::Snapshot;
 
+use crate::bodies::directive_around;
 use crate::edit::{Code, Writer};
+use crate::residency::evidence;
 use crate::residency::repair::{Copies, Dialect, launching_statement, whole_item};
-use crate::residency::{directive_around, evidence};
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -2,7 +2,7 @@ use fortwarp_flow::{Presence, Stage};
 use fortwarp_sema::Program;
 use fortwarp_sema::hir::{Clause, Expr, Subscript};
 
-use crate::residency::for_each_directive;
+use crate::bodies::for_each_directive;
 use crate::rule::{Check, Rule, rule};
 
 rule! {

@@ -4,7 +4,8 @@ use fortwarp_sema::hir::{Association, Directive, Label, Model, Statement, Statem
 use fortwarp_source::Span;
 use rustc_hash::FxHashMap;
 
-use super::{Unit, directive_of, line_of, loops, walk_with_path};
+use super::{Unit, line_of, loops, walk_with_path};
+use crate::bodies::directive_of;
 use crate::rule::Check;
 
 pub(super) fn check(check: &mut Check, unit: &Unit) {

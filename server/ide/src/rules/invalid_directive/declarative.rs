@@ -2,7 +2,8 @@
 
 use fortwarp_sema::hir::{Clause, Model, StatementKind};
 
-use super::{Unit, directive_of};
+use super::Unit;
+use crate::bodies::directive_of;
 use crate::rule::Check;
 
 pub(super) fn check(check: &mut Check, unit: &Unit) {

@@ -6,7 +6,8 @@ use fortwarp_sema::{Attributes, SymbolId, SymbolKind, Type};
 use fortwarp_source::Span;
 use rustc_hash::FxHashSet;
 
-use super::{Unit, directive_of, line_of, walk_with_path};
+use super::{Unit, line_of, walk_with_path};
+use crate::bodies::directive_of;
 use crate::rule::Check;
 
 /// Some compilers let scalars go unlisted, and their users leave out hundreds. A procedure's later ones share a finding.

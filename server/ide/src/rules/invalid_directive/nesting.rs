@@ -3,7 +3,8 @@
 use fortwarp_sema::hir::{Call, Clause, Directive, Model, Statement, StatementKind};
 use fortwarp_sema::{DeviceRoutine, ScopeKind};
 
-use super::{Unit, directive_of, line_of, walk_with_path};
+use super::{Unit, line_of, walk_with_path};
+use crate::bodies::directive_of;
 use crate::rule::Check;
 
 /// Outermost first.

@@ -10,7 +10,8 @@ use fortwarp_workspace::Source;
 use fortwarp_workspace::nearest_spelling;
 use rustc_hash::FxHashMap;
 
-use super::{Unit, directive_of, items};
+use super::{Unit, items};
+use crate::bodies::directive_of;
 use crate::directives::{Form, Signature, may_be_macro};
 use crate::rule::Check;
 use crate::walk::directive_around;
