@@ -1,13 +1,16 @@
 //! Comments addressed to fortwarp: `! fortwarp: allow(code)` and `! fortwarp: n=100`.
 
-use fortwarp_source::{CookedRange, FileRange, Span};
-use fortwarp_workspace::Snapshot;
+use std::sync::{Arc, LazyLock};
+
+use fortwarp_source::{CookedRange, FileId, FileRange, Span, TextRange, TextSize};
+use fortwarp_workspace::{Snapshot, TextFile};
 
 use crate::Finding;
 use crate::edit::line::{Format, Line, LineKind};
 use crate::walk::whole_lines;
+use crate::words::WordSearch;
 
-pub(crate) const MARKER: &str = "fortwarp:";
+const MARKER: &str = "fortwarp:";
 const ALLOW: &str = "allow";
 
 /// What follows `fortwarp:` in the comments on the statement at which `span` starts, and in those between it and the
@@ -19,16 +22,56 @@ pub fn above(snapshot: &Snapshot, span: Span) -> Vec<&str> {
 }
 
 fn around(snapshot: &Snapshot, FileRange { file, range }: FileRange) -> Vec<&str> {
-    let Some(source) = snapshot.sources_holding(file).next() else { return Vec::new() };
-    let text = snapshot.text(file);
-    let split = |number| Line::split(text.line(number), Format::of(source));
-    let first = text.line_of(range.start());
-    let own = (first..=text.line_of(range.end())).map(split);
-    let before = (0..first).rev().map(split).take_while(|line| line.kind != LineKind::Statement);
-    own.chain(before).filter_map(|line| remark(line.comment)).collect()
+    let (text, remarks) = (snapshot.text(file), in_file(snapshot, file));
+    if remarks.is_empty() {
+        return Vec::new();
+    }
+    let (first, last) = (text.line_of(range.start()), text.line_of(range.end()));
+    let (before, rest) = remarks.split_at(remarks.partition_point(|remark| remark.line < first));
+    let own = rest.iter().take_while(|remark| remark.line <= last);
+    let before = before.iter().rev().take_while(|remark| remark.statement_line >= first);
+    own.chain(before).map(|remark| text.slice(remark.range)).collect()
 }
 
-pub(crate) fn remark(comment: &str) -> Option<&str> {
+pub(crate) struct Remark {
+    /// Of what follows `fortwarp:`.
+    pub range: TextRange,
+    line: u32,
+    /// Its own line, or the next below, that holds part of a statement.
+    statement_line: u32,
+}
+
+/// In the order of their lines.
+pub(crate) fn in_file(snapshot: &Snapshot, file: FileId) -> Arc<Vec<Remark>> {
+    snapshot.cached(file, || match snapshot.sources_holding(file).next() {
+        Some(source) => find(snapshot.text(file), Format::of(source)),
+        None => Vec::new(),
+    })
+}
+
+fn find(text: &TextFile, format: Format) -> Vec<Remark> {
+    static SEARCH: LazyLock<WordSearch> = LazyLock::new(|| WordSearch::new(MARKER));
+    // Lines would keep a saved text unpacked.
+    if !SEARCH.is_part_of(&text.borrowed()) {
+        return Vec::new();
+    }
+    let (mut remarks, mut statement_line) = (Vec::new(), u32::MAX);
+    for line in (0..text.line_count()).rev() {
+        let parts = Line::split(text.line(line), format);
+        if parts.kind == LineKind::Statement {
+            statement_line = line;
+        }
+        if let Some(remark) = after_marker(parts.comment) {
+            let column = text.line(line).rfind(remark).unwrap_or(0);
+            let start = text.line_range(line).start() + TextSize::new(column as u32);
+            remarks.push(Remark { range: TextRange::at(start, TextSize::of(remark)), line, statement_line });
+        }
+    }
+    remarks.reverse();
+    remarks
+}
+
+fn after_marker(comment: &str) -> Option<&str> {
     let body = comment.get(1..)?.trim_start_matches(['!', ' ', '\t']);
     body.get(..MARKER.len())?.eq_ignore_ascii_case(MARKER).then(|| body[MARKER.len()..].trim())
 }

@@ -1,9 +1,7 @@
 use fortwarp_source::{FileRange, TextRange, TextSize};
 use fortwarp_workspace::nearest_spelling;
 
-use crate::edit::line::{Format, Line};
 use crate::rule::{Check, Rule, rule};
-use crate::words::WordSearch;
 use crate::{Fix, TextEdit, remarks, rule_codes};
 
 rule! {
@@ -31,21 +29,15 @@ rule! {
 
 fn check(check: &mut Check) {
     let source = check.source;
-    let (codes, marker) = (rule_codes(), WordSearch::new(remarks::MARKER));
-    let included = source.included.iter().map(|(file, text)| (*file, text));
-    for (file, text) in
-        included.chain([(source.file, &source.text)]).filter(|(_, text)| marker.is_part_of(&text.borrowed()))
-    {
-        for number in 0..text.line_count() {
-            let line = text.line(number);
-            let Some(remark) = remarks::remark(Line::split(line, Format::of(source)).comment) else { continue };
-            let start = text.line_range(number).start() + TextSize::new(line.rfind(remark).unwrap_or(0) as u32);
-            for (offset, written) in remarks::allowed_codes(remark) {
+    let (snapshot, codes) = (check.snapshot, rule_codes());
+    for file in source.included.iter().map(|(file, _)| *file).chain([source.file]) {
+        for remark in remarks::in_file(snapshot, file).iter() {
+            for (offset, written) in remarks::allowed_codes(snapshot.text(file).slice(remark.range)) {
                 let code = written.to_lowercase();
                 if codes.contains(&code.as_str()) {
                     continue;
                 }
-                let range = TextRange::at(start + TextSize::new(offset as u32), TextSize::of(written));
+                let range = TextRange::at(remark.range.start() + TextSize::new(offset as u32), TextSize::of(written));
                 let range = FileRange { file, range };
                 let nearest = nearest_spelling(&code, codes.iter().copied());
                 let advice = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
