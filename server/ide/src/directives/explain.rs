@@ -3,7 +3,7 @@
 use fortwarp_source::CookedRange;
 use fortwarp_syntax::ast::Directive;
 
-use super::table::Signature;
+use super::signature::Signature;
 use crate::walk::directive_around;
 use crate::{Block, Cursor, Hover};
 

@@ -2,7 +2,8 @@
 
 use fortwarp_syntax::ast::{Clause, Directive, Sentinel};
 
-use super::table::{Signature, Words};
+use super::signature::Signature;
+use super::table::{Words, is_device_type};
 use super::validate::{Fault, Repair};
 
 /// All that OpenACC lets differ from one kind of device to another.
@@ -26,7 +27,7 @@ pub(super) fn faults(directive: &Directive, signature: &Signature, text: &str) -
 
 fn in_openacc(signature: &Signature, earlier: &[Clause], clause: &Clause) -> Option<String> {
     let name = &clause.name.text;
-    let is_selected = earlier.iter().any(|other| matches!(&*other.name.text, "device_type" | "dtype"))
+    let is_selected = earlier.iter().any(|other| is_device_type(&other.name.text))
         && !matches!(&*signature.name, "init" | "shutdown" | "set");
     (is_selected && !FOR_ONE_DEVICE.accepts(name) && signature.clause(name).is_some())
         .then(|| format!("`{name}` is the same for all devices, so it must stand before `device_type`"))

@@ -3,7 +3,9 @@
 use fortwarp_syntax::ast::{Directive, Sentinel};
 use fortwarp_syntax::parse_directive;
 
-use super::table::{ClauseRow, Form, Signature, name_of, names, sentinel_text};
+use super::names::{name_of, names, sentinel_text};
+use super::signature::Signature;
+use super::table::{ClauseRow, Form, is_device_type};
 use crate::words::last_word;
 
 #[derive(Debug, Default)]
@@ -56,7 +58,7 @@ fn clauses(directive: &Directive) -> Vec<(String, &'static str)> {
     let Some(signature) = Signature::of(directive) else { return Vec::new() };
     let given = directive.clauses.iter().rev().map(|clause| clause.name.text.as_str());
     let is_acc = directive.sentinel == Sentinel::Acc;
-    let given: Vec<&str> = given.take_while(|name| !(is_acc && matches!(*name, "device_type" | "dtype"))).collect();
+    let given: Vec<&str> = given.take_while(|name| !(is_acc && is_device_type(name))).collect();
     let is_open = |row: &&ClauseRow| {
         !given
             .iter()
@@ -85,7 +87,7 @@ fn in_list(directive: &Directive, clause: &str, typed: &str) -> Option<Legal> {
         Form::Free => {
             let name = name_of(directive);
             legal.procedures = name == "routine" || name == "declare target" || name == "declare variant";
-            legal.variables = name != "routine" && !matches!(clause, "device_type" | "dtype");
+            legal.variables = name != "routine" && !is_device_type(clause);
         }
         _ => legal.variables = !(row.needs_modifier && before_colon),
     }

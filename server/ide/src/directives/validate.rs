@@ -4,8 +4,10 @@ use fortwarp_source::CookedRange;
 use fortwarp_syntax::ast::{Clause, Directive, ExprKind, Name, Sentinel};
 use fortwarp_workspace::nearest_spelling;
 
+use super::names::{name_of, names};
 use super::restrictions;
-use super::table::{ClauseRow, Form, Signature, Words, name_of, names, table};
+use super::signature::Signature;
+use super::table::{ClauseRow, Form, Words, table};
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -35,7 +37,7 @@ pub(crate) fn faults(directive: &Directive, text: &str) -> Vec<Fault> {
 pub(crate) fn is_vendor_directive(directive: &Directive) -> bool {
     let name = name_of(directive);
     has_vendor_prefix(&name)
-        || Signature::of(directive).is_some_and(|signature| signature.innermost().about.is_empty())
+        || Signature::of(directive).is_some_and(|signature| !signature.is_standard())
         || (name == "target" && directive.clauses.first().is_some_and(|clause| clause.name.text == "variant"))
 }
 

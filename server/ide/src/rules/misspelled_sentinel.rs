@@ -55,7 +55,7 @@ fn check(check: &mut Check) {
         let mut edits: Option<Vec<TextEdit>> = lines.iter().map(edit).collect();
         let (message, title) = match suspect.kind {
             SuspectKind::Misspelled => {
-                let is_standard = Signature::of(&directive).is_some_and(|it| !it.innermost().about.is_empty());
+                let is_standard = Signature::of(&directive).is_some_and(|it| it.is_standard());
                 let is_known = |name: &str| Signature::of(&directive).is_some_and(|it| it.clause(name).is_some());
                 let is_plain = directive.clauses.iter().all(|it| it.has_parentheses || is_known(&it.name.text));
                 if !(is_standard

@@ -5,6 +5,7 @@ use fortwarp_sema::{DeviceRoutine, ScopeKind};
 
 use super::{Unit, line_of, walk_with_path};
 use crate::bodies::directive_of;
+use crate::directives::is_device_type;
 use crate::rule::Check;
 
 /// Outermost first.
@@ -38,7 +39,7 @@ pub(super) fn check(check: &mut Check, unit: &Unit) {
 
 /// The levels that a loop directive takes on every kind of device.
 fn levels(directive: &Directive) -> impl Iterator<Item = (usize, &Clause)> {
-    let general = directive.clauses.iter().take_while(|clause| !matches!(&*clause.name, "device_type" | "dtype"));
+    let general = directive.clauses.iter().take_while(|clause| !is_device_type(&clause.name));
     general.filter_map(|clause| Some((LEVELS.iter().position(|level| clause.name == *level)?, clause)))
 }
 
