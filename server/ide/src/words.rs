@@ -67,3 +67,8 @@ pub(crate) fn replace_word(text: &str, old: &str, new: &str) -> String {
     found.iter().rev().for_each(|&(at, _)| text.replace_range(at..at + old.len(), new));
     text
 }
+
+/// The end of a message about a misspelt word; empty if nothing comes close.
+pub(crate) fn did_you_mean(nearest: Option<&str>) -> String {
+    nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default()
+}

@@ -223,6 +223,11 @@ impl Kernel {
         })
     }
 
+    /// Whether a clause such as `num_gangs(1)` asks for a single gang.
+    pub fn has_one_gang(&self) -> bool {
+        self.launch.grid[0].as_ref().is_some_and(|gangs| self.constant(gangs) == Some(1))
+    }
+
     pub fn constant_trips(&self, nest: &Loop) -> Option<u64> {
         fortwarp_sema::trip_count(self.constant(&nest.first)?, self.constant(&nest.last)?, self.constant(&nest.step)?)
     }

@@ -152,6 +152,11 @@ fn sources_of_positions(kernel: &Kernel) -> BTreeSet<VariableId> {
 }
 
 impl Sizes {
+    /// The most trips of a loop, unless they rest on assumed sizes.
+    pub fn known_trips(&self, id: LoopId) -> Option<u64> {
+        self.trips.get(&id).filter(|trips| trips.source != Source::Assumed)?.most
+    }
+
     pub fn choose(kernel: &Kernel, schedule: &Schedule, request: &Request) -> Self {
         let mut fit = Fit { kernel, schedule, choices: Choices::new(kernel, request), lowered: BTreeMap::new() };
         let surveyed = fit.run();

@@ -8,6 +8,7 @@ use super::names::{name_of, names};
 use super::restrictions;
 use super::signature::Signature;
 use super::table::{ClauseRow, Form, Words, table};
+use crate::words::did_you_mean;
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -211,7 +212,7 @@ impl Validator<'_> {
     }
 
     fn misspelt(&mut self, range: CookedRange, message: String, nearest: Option<&str>) {
-        let question = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
+        let question = did_you_mean(nearest);
         self.report(range, message + &question, nearest.map(|nearest| Repair::Respell(nearest.into())));
     }
 

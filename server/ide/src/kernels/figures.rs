@@ -3,6 +3,7 @@
 use fortwarp_device::{Gpu, Limiter, Occupancy, units};
 use fortwarp_kernel::ir::Form;
 use fortwarp_kernel::plan::Plan;
+use fortwarp_kernel::shape::Shape;
 use fortwarp_kernel::sizes::{Size, Source};
 use fortwarp_sema::Value;
 use fortwarp_workspace::Snapshot;
@@ -19,15 +20,15 @@ fn blocks(count: u64) -> String {
     format!("{} block{}", units::grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// A block's or grid's extents, without the 1s at its end.
+pub(super) fn used_extents(shape: &[u32; 3]) -> &[u32] {
+    &shape[..=shape.iter().rposition(|extent| *extent > 1).unwrap_or(0)]
+}
+
 /// One line for each launch.
 pub fn describe_launch(plan: &Plan) -> Vec<String> {
-    let describe = |shape: &fortwarp_kernel::shape::Shape| {
-        let extents: Vec<String> = shape
-            .block
-            .iter()
-            .take(1 + shape.block.iter().rposition(|extent| *extent > 1).unwrap_or(0))
-            .map(u32::to_string)
-            .collect();
+    let describe = |shape: &Shape| {
+        let extents: Vec<String> = used_extents(&shape.block).iter().map(u32::to_string).collect();
         let threads = format!("{} thread{}", extents.join(" x "), if shape.threads() == 1 { "" } else { "s" });
         let source = match (shape.is_grid_written, shape.is_block_written, shape.grid_source) {
             (_, _, Source::Assumed) if plan.kernel.form == Form::Global => "assumed",

@@ -1,13 +1,14 @@
 //! The user's own figures for a kernel, in place of fortwarp's predictions.
 
 use fortwarp_device::units;
-use fortwarp_kernel::ir::Levels;
+use fortwarp_kernel::ir::{Levels, Loop};
 use fortwarp_kernel::plan::Plan;
 use fortwarp_profile::{Figures, Kernel};
 use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 
 use super::describe_launch;
+use super::figures::used_extents;
 use crate::profile::{Profile, describe_achieved, describe_timing};
 
 /// What the user's logs say about one region.
@@ -52,7 +53,7 @@ impl<'a> Own<'a> {
 
     /// The lines whose loops the compiler maps apart, as with a `do concurrent` that it did not collapse.
     fn describe_shared_lines(&self) -> Vec<String> {
-        let describe = |nest: &&fortwarp_kernel::ir::Loop| {
+        let describe = |nest: &&Loop| {
             let own = Some(self.logged_levels(nest.header)).filter(|own| own.iter().any(|other| *other != own[0]))?;
             let levels: Vec<String> = own.iter().map(|levels| levels.names().join(" + ")).collect();
             let line = self.snapshot.locate(nest.header).line;
@@ -74,7 +75,7 @@ impl<'a> Own<'a> {
     /// Whether the logs leave the predicted grid standing.
     pub fn agrees(&self) -> bool {
         let plan = self.plan;
-        let is_as_predicted = |nest: &&fortwarp_kernel::ir::Loop| {
+        let is_as_predicted = |nest: &&Loop| {
             self.levels(nest.header).zip(plan.schedule.loops.get(&nest.id)).is_none_or(|(own, role)| own == role.levels)
         };
         let predicted = u64::from(plan.main_shape().threads());
@@ -91,8 +92,7 @@ impl<'a> Own<'a> {
     /// One line for each launch.
     pub fn describe_launch(&self) -> Vec<String> {
         let extents = |shape: [u32; 3]| {
-            let used = &shape[..1 + shape.iter().rposition(|extent| *extent > 1).unwrap_or(0)];
-            used.iter().map(|extent| units::grouped((*extent).into())).collect::<Vec<_>>().join(" x ")
+            used_extents(&shape).iter().map(|extent| units::grouped((*extent).into())).collect::<Vec<_>>().join(" x ")
         };
         let seen =
             self.launches().filter(|kernel| kernel.figures.grid.is_some() || !self.agrees()).filter_map(|kernel| {

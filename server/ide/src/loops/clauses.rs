@@ -34,7 +34,7 @@ pub fn list(
 }
 
 /// Adds a locality specifier to the statement of a `do concurrent`.
-pub fn add_locality(writer: &mut Writer, header: Span, specifier: &str) -> Option<()> {
+fn add_locality(writer: &mut Writer, header: Span, specifier: &str) -> Option<()> {
     let last = Span { range: CookedRange::new(header.range.end.checked_sub(1)?, header.range.end), ..header };
     (writer.written(last)? == ")").then(|| writer.replace(last, &format!(") {specifier}")))?
 }
@@ -46,7 +46,7 @@ pub fn make_private(writer: &mut Writer, declared: &Declared, name: &str) -> Opt
         None => match declared.listed_shared(name) {
             Some((clause, 1)) => writer.replace(clause, &format!("local({name})")),
             Some(_) => None,
-            None => add_locality(writer, declared.head.0.header, &format!("local({name})")),
+            None => add_locality(writer, declared.head.header, &format!("local({name})")),
         },
     }
 }
@@ -57,7 +57,7 @@ pub fn add_reduction(writer: &mut Writer, loops: &[Declared], operator: Operator
     for declared in loops {
         let Some(own) = declared.directive() else {
             (declared.nest.origin == LoopOrigin::Concurrent).then_some(())?;
-            add_locality(writer, declared.head.0.header, &format!("reduce({operator}:{name})"))?;
+            add_locality(writer, declared.head.header, &format!("reduce({operator}:{name})"))?;
             continue;
         };
         (own.model != Model::Cuda).then_some(())?;
@@ -110,7 +110,7 @@ fn is_atomic_update(program: &Program, statement: &hir::Statement) -> bool {
 /// Takes a loop out of its `collapse`, or makes it `seq`.
 pub fn make_sequential(writer: &mut Writer, declared: &Declared) -> Option<()> {
     let directive = declared.directive()?;
-    match (declared.head.1, directive.model) {
+    match (declared.depth, directive.model) {
         (0, Model::OpenAcc) => {
             let is_parallel =
                 |name: &str| matches!(name, "gang" | "worker" | "vector" | "independent" | "collapse" | "tile");

@@ -1,6 +1,6 @@
 //! Whether the value that a loop leaves in a variable may be used.
 
-use fortwarp_sema::hir::{Expr, Statement, StatementKind};
+use fortwarp_sema::hir::{Statement, StatementKind};
 use fortwarp_sema::{Attributes, Program, ScopeId, ScopeKind, SymbolId};
 use fortwarp_source::Span;
 
@@ -54,18 +54,13 @@ fn assigns(statement: &Statement, symbol: SymbolId) -> bool {
 }
 
 fn reads(statement: &Statement, symbol: SymbolId) -> bool {
-    let mentions = |expression: &&Expr| {
-        let mut found = false;
-        expression.walk(&mut |inner| found |= inner.designator().is_some_and(|own| own.root().symbol == symbol));
-        found
-    };
     match &statement.kind {
         StatementKind::Assign(target, value) if target.designator().is_some_and(|own| own.root().symbol == symbol) => {
-            mentions(&&**value)
+            value.mentions(symbol)
         }
         StatementKind::Opaque(named) => named.contains(&symbol),
         StatementKind::Deallocate(_) => false,
-        _ => statement.expressions().iter().any(mentions),
+        _ => statement.expressions().iter().any(|value| value.mentions(symbol)),
     }
 }
 

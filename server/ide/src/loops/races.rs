@@ -45,7 +45,7 @@ pub struct Race {
     pub cause: Cause,
     pub variable: VariableId,
     pub write: Span,
-    /// The declared loops that have it, outermost first. None where threads or gangs run the same statements.
+    /// The declared loops that have it, outermost first. Empty where threads or gangs run the same statements.
     pub loops: Vec<LoopId>,
     /// Why it is only a warning.
     pub forgiven: Option<&'static str>,
@@ -74,7 +74,7 @@ impl Race {
 
     /// The directive or statement that makes them run at once.
     pub fn origin(&self, analysed: &Analysed, program: &Program) -> Span {
-        let head = self.declared(analysed, program).first().map(|declared| declared.head.0);
+        let head = self.declared(analysed, program).first().map(|declared| declared.head);
         head.map_or(analysed.kernel.header, |head| head.written.directive.unwrap_or(head.header))
     }
 
@@ -82,7 +82,7 @@ impl Race {
     pub fn declared<'a>(&self, analysed: &'a Analysed, program: &'a Program) -> Vec<Declared<'a>> {
         let mut all = Declared::all(program, analysed);
         all.retain(|declared| self.loops.contains(&declared.nest.id));
-        all.dedup_by_key(|declared| declared.head.0.header);
+        all.dedup_by_key(|declared| declared.head.header);
         all
     }
 }

@@ -22,8 +22,10 @@ pub struct Declared<'a> {
     program: &'a Program,
     analysed: &'a Analysed,
     pub nest: &'a Loop,
-    /// The loop that has the directive, and how many loops further in this one is.
-    pub head: (&'a Loop, usize),
+    /// The loop that has the directive.
+    pub head: &'a Loop,
+    /// How many loops further in than `head` it is.
+    pub depth: usize,
     /// The levels at which its iterations run at once. Empty if it is predicted to lie between two levels.
     pub levels: Levels,
     pub model: Model,
@@ -64,17 +66,17 @@ impl<'a> Declared<'a> {
             let members = std::iter::successors(Some(head), only_inner).take(head.written.collapse.max(1));
             for (depth, nest) in members.enumerate() {
                 if !all.iter().any(|earlier| earlier.nest.id == nest.id) {
-                    all.extend(Self::new(program, analysed, nest, (head, depth)));
+                    all.extend(Self::new(program, analysed, nest, head, depth));
                 }
             }
         }
         all
     }
 
-    fn new(program: &'a Program, analysed: &'a Analysed, nest: &'a Loop, head: (&'a Loop, usize)) -> Option<Self> {
-        let (kernel, role) = (&analysed.kernel, analysed.schedule.loops.get(&head.0.id)?);
+    fn new(program: &'a Program, analysed: &'a Analysed, nest: &'a Loop, head: &'a Loop, depth: usize) -> Option<Self> {
+        let (kernel, role) = (&analysed.kernel, analysed.schedule.loops.get(&head.id)?);
         matches!(role.reason, None | Some(Reason::BetweenLevels)).then_some(())?;
-        let path = program.body(kernel.procedure).path_to(head.0.header);
+        let path = program.body(kernel.procedure).path_to(head.header);
         let (statement, around) = path.split_last()?;
         let StatementKind::Do(source) = &statement.kind else { return None };
         let own = around.iter().rev().map_while(|outer| as_region(outer)).map(|region| &region.directive);
@@ -86,22 +88,20 @@ impl<'a> Declared<'a> {
         }
         own_clauses.iter().all(|clause| clause.name != "ordered").then_some(())?;
         let mut levels = role.levels;
-        if kernel.launch.grid[0].as_ref().is_some_and(|gangs| kernel.constant(gangs) == Some(1))
-            && kernel.model != Some(Model::Cuda)
-        {
+        if kernel.has_one_gang() && kernel.model != Some(Model::Cuda) {
             levels -= Levels::GANG;
         }
         if has_lock(statement) {
             levels &= Levels::GANG;
         }
         (levels.is_empty() == role.levels.is_empty()).then_some(())?;
-        let directives = analysed.directives_around(program, head.0.header);
-        Some(Self { program, analysed, nest, head, levels, model: kernel.model?, directives, own_clauses })
+        let directives = analysed.directives_around(program, head.header);
+        Some(Self { program, analysed, nest, head, depth, levels, model: kernel.model?, directives, own_clauses })
     }
 
     /// The loop's own directive, which `do concurrent` need not have.
     pub fn directive(&self) -> Option<&'a Directive> {
-        let written = self.head.0.written.directive?;
+        let written = self.head.written.directive?;
         self.directives.iter().copied().find(|directive| directive.span == written && directive.model != Model::Stdpar)
     }
 
@@ -134,7 +134,7 @@ impl<'a> Declared<'a> {
     /// `!$cuf kernel do` and `do concurrent` treat their scalars as OpenACC does.
     fn in_openacc(&self, variable: VariableId) -> Sharing {
         let own = &self.analysed.kernel[variable];
-        let role = self.analysed.schedule.loops[&self.head.0.id];
+        let role = self.analysed.schedule.loops[&self.head.id];
         let is_outermost = self.directives.iter().filter(|outer| outer.association() == Association::Loop).count() <= 1;
         let region_reduces = self.analysed.kernel.reductions.iter().any(|reduction| reduction.variable == variable);
         let is_said_shared = self.listed_shared(&own.name).is_some();

@@ -104,10 +104,10 @@ fn hands_gangs_inwards(declared: &Declared, changed: &[Declared]) -> bool {
     let mut open = loops_in(&declared.nest.body)
         .into_iter()
         .filter(|inner| inner.written.directive.is_some() && inner.written.levels.is_empty());
-    declared.head.1 == 0
+    declared.depth == 0
         && declared.levels.contains(Levels::GANG)
         && open.any(|inner| {
             inner.written.independence == fortwarp_kernel::ir::Independence::Declared
-                && changed.iter().all(|own| own.head.0.id != inner.id)
+                && changed.iter().all(|own| own.head.id != inner.id)
         })
 }

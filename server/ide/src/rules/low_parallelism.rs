@@ -4,7 +4,6 @@ use fortwarp_kernel::ir::{
     Expr, Form, Independence, Kernel, Levels, Loop, LoopId, LoopOrigin, Origin, Statement, outer_loops,
 };
 use fortwarp_kernel::known::{Effort, Known, Overrides, Values};
-use fortwarp_kernel::plan::Plan;
 use fortwarp_kernel::schedule::{Group, Reason};
 use fortwarp_kernel::sizes::Source;
 use fortwarp_sema::hir::{Directive, Model};
@@ -92,10 +91,6 @@ fn is_parallel(analysed: &Analysed, nest: &Loop) -> bool {
         || (is_proved && nest.written.independence != Independence::Sequential)
 }
 
-fn known_trips(plan: &Plan, id: LoopId) -> Option<u64> {
-    plan.sizes.trips.get(&id).filter(|trips| trips.source != Source::Assumed)?.most
-}
-
 /// The most iterations that could run at once in these statements; `None` if a count is not known.
 fn parallel_work(analysed: &Analysed, body: &[Statement], trips: &dyn Fn(&Loop) -> Option<u64>) -> Option<u64> {
     outer_loops(body).into_iter().try_fold(1, |most: u64, nest| {
@@ -119,11 +114,10 @@ fn no_gangs(check: &mut Check, analysed: &Analysed, body: &[Statement]) {
     // nvfortran starts teams for a `loop` that is bound to nothing.
     let is_unbound = around.iter().any(|own| own.model == Model::OpenMp && own.has_word("loop"))
         && !around.iter().any(|own| own.has_word("parallel"));
-    let is_meant = kernel.launch.grid[0].as_ref().is_some_and(|gangs| kernel.constant(gangs) == Some(1));
-    if is_meant || is_unbound || is_small(&|nest| kernel.constant_trips(nest)) {
+    if kernel.has_one_gang() || is_unbound || is_small(&|nest| kernel.constant_trips(nest)) {
         return;
     }
-    if analysed.planned(snapshot).is_none_or(|planned| is_small(&|nest| known_trips(&planned.plan, nest.id))) {
+    if analysed.planned(snapshot).is_none_or(|planned| is_small(&|nest| planned.plan.sizes.known_trips(nest.id))) {
         return;
     }
     let has_teams = around.iter().any(|own| own.has_word("teams"));
@@ -229,7 +223,7 @@ fn few_gangs(
     let Some(planned) = is_worth_sizing.then(|| analysed.planned(snapshot)).flatten() else { return };
     let (plan, shape) = (&planned.plan, &planned.plan.shapes[launch]);
     let blocks = shape.blocks();
-    let is_busy = match parallel_work(analysed, body, &|nest| known_trips(plan, nest.id)) {
+    let is_busy = match parallel_work(analysed, body, &|nest| plan.sizes.known_trips(nest.id)) {
         Some(work) => work >= blocks.saturating_mul(SMALL_WORK_PER_BLOCK) && work >= multiprocessors * 256,
         None => {
             blocks <= HANDFUL

@@ -2,7 +2,7 @@ use fortwarp_kernel::dependence::{Access, Overlap};
 use fortwarp_kernel::ir::{Form, Levels, Loop, VariableId, for_each_reference, walk};
 use fortwarp_kernel::schedule::Group;
 use fortwarp_sema::Program;
-use fortwarp_sema::hir::{Association, Model, StatementKind};
+use fortwarp_sema::hir::{Association, Clause, Model, StatementKind};
 use fortwarp_source::Span;
 use fortwarp_syntax::ast::Sentinel;
 
@@ -114,15 +114,14 @@ fn check(check: &mut Check) {
 /// The first hazard for each variable.
 fn hazards(program: &Program, analysed: &Analysed) -> Vec<Hazard> {
     let (kernel, schedule) = (&analysed.kernel, &analysed.schedule);
-    let has_one_gang = kernel.launch.grid[0].as_ref().is_some_and(|gangs| kernel.constant(gangs) == Some(1));
     let mut groups = schedule.groups_in(&kernel.body);
     groups.retain(|(nest, group)| {
         kernel.form == Form::Parallel && kernel.span.contains(nest.header) && !group.levels.is_empty()
     });
     let (mut found, mut budget): (Vec<Hazard>, _) = (Vec::new(), MAX_PAIRS);
     for (position, (nest, group)) in groups.iter().enumerate() {
-        let is_gang = group.levels.contains(Levels::GANG) && !has_one_gang;
-        if !is_gang && !runs_on(program, analysed, nest) {
+        let is_gang = group.levels.contains(Levels::GANG) && !kernel.has_one_gang();
+        if !is_gang && !has_no_wait(program, analysed, nest) {
             continue;
         }
         let peers = groups[position + 1..].iter().filter(|(_, later)| later.levels.contains(Levels::GANG) == is_gang);
@@ -184,7 +183,7 @@ fn across_passes(analysed: &Analysed, nest: &Loop, group: &Group, budget: &mut u
 }
 
 /// Whether threads go on from this loop without waiting.
-fn runs_on(program: &Program, analysed: &Analysed, nest: &Loop) -> bool {
+fn has_no_wait(program: &Program, analysed: &Analysed, nest: &Loop) -> bool {
     let mut has_barrier = false;
     program.body(analysed.kernel.procedure).walk(&mut |statement| {
         if let StatementKind::Directive(own) = &statement.kind {
@@ -237,12 +236,12 @@ fn early_result(analysed: &Analysed, nest: &Loop, variable: VariableId) -> Optio
         .next()
         .filter(|_| is_only_summed && !analysed.kernel[variable].is_local())?
         .span;
-    let is_extreme_test = analysed
+    let is_reduced_again = analysed
         .schedule
         .groups
         .iter()
         .any(|(id, group)| *id > nest.id && group.reductions.iter().any(|own| own.variable == variable));
-    Some(Hazard { variable, earlier, later: later.filter(|_| !is_extreme_test)?, overwrites: false })
+    Some(Hazard { variable, earlier, later: later.filter(|_| !is_reduced_again)?, overwrites: false })
 }
 
 /// Ends the region and opens it again, where it holds nothing but loops.
@@ -250,7 +249,7 @@ fn split(writer: &mut Writer, program: &Program, analysed: &Analysed, earlier: S
     let path = program.body(analysed.kernel.procedure).path_to(later);
     let region = as_region(path.iter().find(|statement| statement.span == analysed.kernel.span)?)?;
     let directive = &region.directive;
-    let loses_values = |clause: &fortwarp_sema::hir::Clause| match clause.name.as_str() {
+    let loses_values = |clause: &Clause| match clause.name.as_str() {
         "map" => !clause.modifiers.is_empty() && !clause.has_modifier("tofrom"),
         name => matches!(name, "copyin" | "copyout" | "create" | "private" | "reduction" | "nowait"),
     };

@@ -3,7 +3,6 @@ use std::collections::BTreeSet;
 use fortwarp_kernel::dependence::{Access, Accesses, Pattern, THREAD_ROWS, THREADS, Verdict};
 use fortwarp_kernel::ir::{Independence, Levels, LocalKind, LoopId, Origin, VariableId};
 use fortwarp_kernel::schedule::Group;
-use fortwarp_kernel::sizes::Source;
 use fortwarp_workspace::Snapshot;
 
 use crate::Fix;
@@ -177,7 +176,7 @@ fn with_sizes<'a>(
 ) -> Vec<Stride<'a>> {
     let strides = find(&|id| analysed.kernel.constant_trips(analysed.nest(id)?));
     let Some(planned) = strides.first().and_then(|_| analysed.planned(snapshot)) else { return strides };
-    find(&|id| planned.plan.sizes.trips.get(&id).filter(|trips| trips.source != Source::Assumed)?.most)
+    find(&|id| planned.plan.sizes.known_trips(id))
 }
 
 /// The strided accesses among those that move through the most loops, if they outweigh the coalesced ones.

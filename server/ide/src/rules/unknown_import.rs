@@ -2,7 +2,7 @@ use fortwarp_sema::{LIBRARY_FILE, Program, ScopeId};
 use fortwarp_workspace::{Snapshot, nearest_spelling};
 
 use crate::rule::{Check, Rule, rule};
-use crate::words::WordSearch;
+use crate::words::{WordSearch, did_you_mean};
 
 rule! {
     /// A `use` statement names something that its module does not export.
@@ -58,7 +58,7 @@ fn check(check: &mut Check) {
                 }
                 let names = program.scope(module).symbols.iter().map(|symbol| symbol.name.as_str());
                 let nearest = nearest_spelling(text, names.filter(|name| program.scope(module).is_public(name)));
-                let advice = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
+                let advice = did_you_mean(nearest);
                 check
                     .report(id.span(name.range), format!("module `{module_name}` has no `{text}`{advice}"))
                     .symbol(text);

@@ -2,6 +2,7 @@ use fortwarp_source::{FileRange, TextRange, TextSize};
 use fortwarp_workspace::nearest_spelling;
 
 use crate::rule::{Check, Rule, rule};
+use crate::words::did_you_mean;
 use crate::{Fix, TextEdit, remarks, rule_codes};
 
 rule! {
@@ -40,7 +41,7 @@ fn check(check: &mut Check) {
                 let range = TextRange::at(remark.range.start() + TextSize::new(offset as u32), TextSize::of(written));
                 let range = FileRange { file, range };
                 let nearest = nearest_spelling(&code, codes.iter().copied());
-                let advice = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
+                let advice = did_you_mean(nearest);
                 let fix = nearest.map(|nearest| {
                     Fix::needs_review(format!("Write `{nearest}`"), vec![TextEdit { range, text: nearest.into() }])
                 });

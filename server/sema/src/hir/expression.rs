@@ -170,6 +170,13 @@ impl Expr {
         self.designator()?.as_name()
     }
 
+    /// Whether this expression, or one inside it, is a variable or a part of it.
+    pub fn mentions(&self, variable: SymbolId) -> bool {
+        let mut found = false;
+        self.walk(&mut |inner| found |= inner.designator().is_some_and(|own| own.root().symbol == variable));
+        found
+    }
+
     /// Visits the expressions directly inside this one, subscripts included.
     pub fn for_each_operand<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match &self.kind {

@@ -108,7 +108,7 @@ fn check_depth(check: &mut Check, unit: &Unit, directive: &Directive, outermost:
         // OpenMP alone counts the iterations of a triangle.
         if directive.model == Model::OpenAcc
             && !directive.has_clause("seq")
-            && bounds.any(|bound| indices.iter().any(|index| mentions(bound, *index)))
+            && bounds.any(|bound| indices.iter().any(|index| bound.mentions(*index)))
         {
             let line = super::line_of(check, next.header);
             let fault = format!("needs a rectangular nest, but the bounds of line {line} depend on an outer index");
@@ -158,7 +158,7 @@ fn check_atomic(check: &mut Check, unit: &Unit, Region { directive, body, .. }: 
     let is_update = !["read", "write", "capture"].iter().any(|clause| directive.has_clause(clause));
     if target.rank > 0 {
         check.report(target.span, "`atomic` works on one scalar at a time, and this is an array");
-    } else if is_update && !mentions(value, place.root().symbol) {
+    } else if is_update && !value.mentions(place.root().symbol) {
         let message = format!("an atomic update must read `{place}` too; to store a value, use `atomic write`");
         check.report(directive.span, message).symbol(place.to_string());
     } else if is_update && let Some(fault) = misshapen_update(unit, target, value) {
@@ -183,10 +183,4 @@ fn misshapen_update(unit: &Unit, target: &Expr, value: &Expr) -> Option<String> 
         }
         _ => None,
     }
-}
-
-fn mentions(value: &Expr, symbol: SymbolId) -> bool {
-    let mut found = false;
-    value.walk(&mut |inner| found |= inner.designator().is_some_and(|it| it.root().symbol == symbol));
-    found
 }

@@ -15,6 +15,7 @@ use crate::bodies::directive_of;
 use crate::directives::{Form, Signature, may_be_macro};
 use crate::rule::Check;
 use crate::walk::directive_around;
+use crate::words::did_you_mean;
 
 const SHARING: &[&str] = &["private", "firstprivate", "lastprivate", "shared", "reduction"];
 
@@ -202,7 +203,7 @@ impl Checker<'_, '_> {
     fn unknown_name(&mut self, span: Span, name: &str, message: String, candidates: Vec<SymbolId>) {
         let symbols = candidates.into_iter().map(|id| self.unit.program.symbol(id)).filter(|symbol| symbol.is_data());
         let nearest = nearest_spelling(name, symbols.map(|symbol| symbol.name.as_str())).filter(|_| name.len() > 2);
-        let question = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
+        let question = did_you_mean(nearest);
         let mut report = self.check.report(span, message + &question);
         report.symbol(name);
         nearest
