@@ -6,6 +6,7 @@ mod given;
 mod hints;
 mod hover;
 mod mapping;
+mod obstacle;
 mod own;
 
 use std::sync::{Arc, OnceLock};
@@ -26,8 +27,8 @@ pub(crate) use given::given_sizes;
 pub use given::size_comment;
 pub use hints::{Hint, hints};
 pub use hover::{Figures, Registers, hover, title};
-pub(crate) use mapping::describe;
 pub use mapping::{ArrayUse, LoopRow, Mapping, MappingSource};
+pub(crate) use obstacle::describe_obstacle;
 pub use own::Own;
 
 /// A kernel's plan, and its CUDA once that is asked for.

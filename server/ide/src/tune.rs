@@ -25,7 +25,7 @@ use fortwarp_sema::hir::Model;
 use fortwarp_source::FileId;
 use fortwarp_workspace::{Fypp, Snapshot};
 
-use crate::kernels::{Planned, Subject, describe};
+use crate::kernels::{Planned, Subject, describe_obstacle};
 use crate::{TextEdit, apply_edits};
 
 /// Register limits at which another block or more fits on an SM.
@@ -136,7 +136,10 @@ impl Tuner {
             let is_sequential = kernel.form != Form::Global && schedule.group_of(nest.id).is_none();
             let obstacle = schedule.dependences[&nest.id].obstacles.first().filter(|_| is_sequential)?;
             let name = &kernel[nest.index].name;
-            Some(format!("the loop over `{name}` stays sequential, as {}", describe(snapshot, kernel, obstacle)))
+            Some(format!(
+                "the loop over `{name}` stays sequential, as {}",
+                describe_obstacle(snapshot, kernel, obstacle)
+            ))
         });
         let has_atomics = any_statement(&kernel.body, &|own| matches!(own.kind, StatementKind::Atomic { .. }));
         let atomics = has_atomics.then(|| "its atomic updates of one element take turns under any schedule".into());

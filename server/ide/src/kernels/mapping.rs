@@ -1,7 +1,7 @@
 //! How a kernel maps onto the GPU, as plain data for hover, hints and `fortwarp loops`.
 
-use fortwarp_kernel::dependence::{Obstacle, Overlap, Pattern};
-use fortwarp_kernel::ir::{self, Form, Kernel, Levels, Loop, LoopOrigin};
+use fortwarp_kernel::dependence::Pattern;
+use fortwarp_kernel::ir::{self, Form, Levels, Loop, LoopOrigin};
 use fortwarp_kernel::plan::Plan;
 use fortwarp_kernel::schedule::Reason;
 use fortwarp_kernel::sizes::{Source, Trips};
@@ -10,7 +10,7 @@ use fortwarp_source::Span;
 use fortwarp_workspace::Snapshot;
 use serde::Serialize;
 
-use super::Own;
+use super::{Own, describe_obstacle};
 use crate::Rows;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -182,7 +182,7 @@ fn arrays(plan: &Plan) -> Vec<ArrayUse> {
 
 fn remark(snapshot: &Snapshot, plan: &Plan, nest: &Loop, reason: Reason) -> Option<String> {
     let (kernel, dependences) = (&plan.kernel, plan.schedule.dependences.get(&nest.id)?);
-    let obstacle = dependences.obstacles.first().map(|obstacle| describe(snapshot, kernel, obstacle));
+    let obstacle = dependences.obstacles.first().map(|obstacle| describe_obstacle(snapshot, kernel, obstacle));
     Some(match reason {
         Reason::Written | Reason::InThread => return None,
         Reason::SerialRegion => "`serial` runs on one thread".to_owned(),
@@ -206,33 +206,4 @@ fn remark(snapshot: &Snapshot, plan: &Plan, nest: &Loop, reason: Reason) -> Opti
             if follows_group.is_some() { format!("cannot be collapsed: {cause}") } else { cause }
         }
     })
-}
-
-/// What ties a loop's iterations together, as the end of a sentence.
-pub(crate) fn describe(snapshot: &Snapshot, kernel: &Kernel, obstacle: &Obstacle) -> String {
-    let (text, line) = (|span| snapshot.cooked_text(span).trim(), |span| snapshot.locate(span).line);
-    match obstacle {
-        Obstacle::Array { write, other, overlap } => {
-            let (written, other) = (text(write.span), text(other.span));
-            match overlap {
-                Overlap::AtDistance(distance) => {
-                    format!("`{written}` and `{other}` are the same element, {} apart in the loop", distance.abs())
-                }
-                Overlap::Always => format!("every iteration writes `{written}`"),
-                Overlap::Conditionally => format!("every iteration that reaches it writes the same `{written}`"),
-                Overlap::Sometimes if written == other => format!("several iterations write the same `{written}`"),
-                Overlap::Sometimes => format!("one iteration's `{written}` is another's `{other}`"),
-                _ if written == other => format!("two iterations may write the same `{written}`"),
-                _ => format!("`{written}` may be another iteration's `{other}`"),
-            }
-        }
-        Obstacle::Scalar { variable, read, .. } => {
-            format!("`{}` brings a value from the iteration before (line {})", kernel[*variable].name, line(*read))
-        }
-        Obstacle::Alias { written, other } => {
-            format!("`{}` and `{}` may be the same memory", kernel[*written].name, kernel[*other].name)
-        }
-        Obstacle::Exit(span) => format!("line {} leaves the loop", line(*span)),
-        Obstacle::Unknown(span) => format!("what line {} does is not known", line(*span)),
-    }
 }

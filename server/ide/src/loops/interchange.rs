@@ -8,7 +8,7 @@ use fortwarp_workspace::Snapshot;
 use super::control;
 use crate::TextEdit;
 use crate::edit::Writer;
-use crate::kernels::describe;
+use crate::kernels::describe_obstacle;
 
 /// The edits that swap the controls of two loops, given in either order. Directives stay where they are, so each loop
 /// takes the other's levels. The error says why not, as the end of a sentence.
@@ -38,7 +38,7 @@ pub fn interchange(
         // Where the analysis cannot tell, a directive's word is taken.
         let is_vouched_for = dependences.verdict() == Verdict::Unknown && schedule.group_of(member.id).is_some();
         if let Some(obstacle) = dependences.obstacles.first().filter(|_| !is_vouched_for) {
-            return Err(describe(snapshot, kernel, obstacle));
+            return Err(describe_obstacle(snapshot, kernel, obstacle));
         }
         let is_own = |origin: &Origin| matches!(origin, Origin::Local { owner, .. } if *owner == Some(member.id));
         let mut privates =

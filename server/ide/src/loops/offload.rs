@@ -15,7 +15,7 @@ use super::scratch::is_work_array;
 use super::{control, is_used_after, source_loop, triplet};
 use crate::bodies::{as_region, directive_of};
 use crate::edit::{Code, Writer};
-use crate::kernels::{self, describe};
+use crate::kernels::{self, describe_obstacle};
 use crate::walk::whole_lines;
 use crate::{Block, Cursor, Fix, Hover};
 
@@ -182,7 +182,7 @@ impl<'a> Candidate<'a> {
                 Obstacle::Array { write, .. } if is_work_array(&self.schedule.accesses, write.variable, nest.id) => {
                     privates.push(write.variable)
                 }
-                _ => return Err(describe(self.snapshot, &self.kernel, obstacle)),
+                _ => return Err(describe_obstacle(self.snapshot, &self.kernel, obstacle)),
             }
         }
         if let Some(member) =

@@ -1,4 +1,6 @@
+mod atomic;
 mod branches;
+mod continuation;
 mod declarative;
 mod default_none;
 mod items;
@@ -11,11 +13,12 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
-use fortwarp_sema::hir::{Body, Directive, Model, Statement};
+use fortwarp_sema::hir::{Association, Body, Directive, Model, Statement};
 use fortwarp_sema::{Program, ScopeId};
 use fortwarp_source::{CookedRange, Span};
 use fortwarp_syntax::ast::{self, Sentinel};
 
+use crate::bodies::as_region;
 use crate::rule::{Check, Rule, rule};
 use crate::walk::directives_of;
 use crate::{Finding, Severity};
@@ -111,7 +114,7 @@ fn check(check: &mut Check) {
             }
             if read.all_named && is_whole(check, syntax.range) && pairing::check(check, &unit) {
                 declarative::check(check, &unit);
-                loops::check(check, &unit);
+                check_governed(check, &unit);
                 nesting::check(check, &unit);
                 branches::check(check, &unit);
                 default_none::check(check, &unit);
@@ -121,6 +124,18 @@ fn check(check: &mut Check) {
             }
         }
     }
+}
+
+/// The statements that loop directives and `atomic` apply to.
+fn check_governed(check: &mut Check, unit: &Unit) {
+    unit.body.walk(&mut |statement| {
+        let Some(region) = as_region(statement).filter(|region| unit.trusts(&region.directive)) else { return };
+        match region.directive.association() {
+            Association::Loop => loops::check(check, unit, region),
+            Association::Atomic => atomic::check(check, unit, region),
+            Association::Block | Association::Standalone => {}
+        }
+    });
 }
 
 /// Ports often keep their old host OpenMP beside the OpenACC, and no longer compile it.

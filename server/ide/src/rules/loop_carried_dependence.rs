@@ -1,5 +1,5 @@
 use fortwarp_kernel::dependence::Overlap;
-use fortwarp_kernel::ir::{Levels, loops_in};
+use fortwarp_kernel::ir::{Independence, Levels, loops_in};
 
 use crate::loops::races::Cause;
 use crate::loops::sharing::Declared;
@@ -107,7 +107,6 @@ fn hands_gangs_inwards(declared: &Declared, changed: &[Declared]) -> bool {
     declared.depth == 0
         && declared.levels.contains(Levels::GANG)
         && open.any(|inner| {
-            inner.written.independence == fortwarp_kernel::ir::Independence::Declared
-                && changed.iter().all(|own| own.head.id != inner.id)
+            inner.written.independence == Independence::Declared && changed.iter().all(|own| own.head.id != inner.id)
         })
 }

@@ -3,7 +3,7 @@ use fortwarp_kernel::ir::{LocalKind, Origin};
 use crate::Severity;
 use crate::edit::Writer;
 use crate::loops::races::Cause;
-use crate::loops::{analysed, clauses, is_used_after};
+use crate::loops::{analysed, clauses, is_used_after, is_work_array};
 use crate::rule::{Check, Rule, rule};
 
 rule! {
@@ -78,7 +78,7 @@ fn check(check: &mut Check) {
             let Some(innermost) = loops.last().filter(|_| is_dead || root == name) else { continue };
             let write = |writer: &mut Writer| clauses::make_private(writer, innermost, root);
             let is_set_first = analysed.schedule.dependences[&innermost.nest.id].temporaries.contains(&race.variable)
-                || crate::loops::is_work_array(&analysed.schedule.accesses, race.variable, innermost.nest.id);
+                || is_work_array(&analysed.schedule.accesses, race.variable, innermost.nest.id);
             let title = format!("Make `{root}` private");
             if is_dead && is_set_first && root == name && loops.len() == 1 {
                 report.safe_fix(title, write);

@@ -1,11 +1,12 @@
 use fortwarp_kernel::dependence::{Obstacle, Overlap};
 use fortwarp_kernel::ir::{Form, Levels, Loop, Statement, outer_loops};
+use fortwarp_kernel::scalars::exposed_reads;
 use fortwarp_kernel::schedule::Reason;
 use fortwarp_sema::Program;
 use fortwarp_syntax::ast::Sentinel;
 
 use crate::edit::{Code, Writer};
-use crate::kernels::describe;
+use crate::kernels::describe_obstacle;
 use crate::loops::{Analysed, analysed, clauses};
 use crate::rule::{Check, Rule, rule};
 
@@ -77,7 +78,7 @@ fn report(check: &mut Check, analysed: &Analysed, nest: &Loop) {
     let (snapshot, accesses) = (check.snapshot, &analysed.schedule.accesses);
     let obstacles = &analysed.schedule.dependences[&nest.id].obstacles;
     let Some(obstacle) = obstacles.iter().find(|obstacle| !matches!(obstacle, Obstacle::Unknown(_))) else { return };
-    let (index, cause) = (analysed.name(nest.index), describe(snapshot, &analysed.kernel, obstacle));
+    let (index, cause) = (analysed.name(nest.index), describe_obstacle(snapshot, &analysed.kernel, obstacle));
     let mut report =
         check.report(nest.header, format!("the loop over `{index}` is predicted to run sequentially: {cause}"));
     if let Some(variable) = obstacle.variable() {
@@ -90,7 +91,7 @@ fn report(check: &mut Check, analysed: &Analysed, nest: &Loop) {
         }
     }
 
-    let exposed = fortwarp_kernel::scalars::exposed_reads(&nest.body);
+    let exposed = exposed_reads(&nest.body);
     let work_array = |obstacle: &Obstacle| match obstacle {
         Obstacle::Array { write, overlap: Overlap::Always | Overlap::Conditionally, .. } => {
             let (name, mut all) = (analysed.name(write.variable), accesses.to(write.variable, nest.id));

@@ -1,26 +1,14 @@
-//! What a loop directive or an `atomic` needs below it.
+//! What a loop directive needs below it.
 
 use fortwarp_sema::SymbolId;
 use fortwarp_sema::hir::{
-    Association, BinaryOp, Clause, Counter, Directive, Expr, ExprKind, Loop, LoopKind, Model, Region, Statement,
-    StatementKind,
+    Association, Clause, Counter, Directive, Expr, Loop, LoopKind, Model, Region, Statement, StatementKind,
 };
 
-use super::Unit;
+use super::{Unit, line_of};
 use crate::rule::Check;
 
-pub(super) fn check(check: &mut Check, unit: &Unit) {
-    unit.body.walk(&mut |statement| match &statement.kind {
-        StatementKind::Region(region) if unit.trusts(&region.directive) => match region.directive.association() {
-            Association::Loop => check_loop(check, unit, region),
-            Association::Atomic => check_atomic(check, unit, region),
-            _ => {}
-        },
-        _ => {}
-    });
-}
-
-fn check_loop(check: &mut Check, unit: &Unit, region: &Region) {
+pub(super) fn check(check: &mut Check, unit: &Unit, region: &Region) {
     let directive = &region.directive;
     let complaint = match region.body.last().map(|statement| &statement.kind) {
         Some(StatementKind::Do(nest)) if matches!(nest.kind, LoopKind::While(_)) => {
@@ -98,7 +86,7 @@ fn check_depth(check: &mut Check, unit: &Unit, directive: &Directive, outermost:
         let is_code =
             |statement: &&Statement| !matches!(statement.kind, StatementKind::Continue | StatementKind::Directive(_));
         if is_strict && nest.body.iter().filter(is_code).count() > 1 {
-            let line = super::line_of(check, next.header);
+            let line = line_of(check, next.header);
             let fault =
                 format!("needs tightly nested loops, but other statements stand beside the loop of line {line}");
             return report_depth(check, clause, depth, fault);
@@ -110,7 +98,7 @@ fn check_depth(check: &mut Check, unit: &Unit, directive: &Directive, outermost:
             && !directive.has_clause("seq")
             && bounds.any(|bound| indices.iter().any(|index| bound.mentions(*index)))
         {
-            let line = super::line_of(check, next.header);
+            let line = line_of(check, next.header);
             let fault = format!("needs a rectangular nest, but the bounds of line {line} depend on an outer index");
             return report_depth(check, clause, depth, fault);
         }
@@ -143,44 +131,4 @@ fn inner_loops(body: &[Statement]) -> Vec<Option<&Loop>> {
 
 fn depth_of(nest: &Loop) -> usize {
     nest.counters().len() + inner_loops(&nest.body).into_iter().flatten().map(depth_of).max().unwrap_or(0)
-}
-
-fn check_atomic(check: &mut Check, unit: &Unit, Region { directive, body, .. }: &Region) {
-    let is_pointer = body.first().is_some_and(|statement| matches!(statement.kind, StatementKind::PointTo(..)));
-    if directive.has_clause("compare") || is_pointer {
-        return;
-    }
-    let Some(StatementKind::Assign(target, value)) = body.first().map(|statement| &statement.kind) else {
-        check.report(directive.span, "`atomic` must be followed by an assignment");
-        return;
-    };
-    let Some(place) = target.designator().filter(|it| !unit.program.is_unresolved(it.root().symbol)) else { return };
-    let is_update = !["read", "write", "capture"].iter().any(|clause| directive.has_clause(clause));
-    if target.rank > 0 {
-        check.report(target.span, "`atomic` works on one scalar at a time, and this is an array");
-    } else if is_update && !value.mentions(place.root().symbol) {
-        let message = format!("an atomic update must read `{place}` too; to store a value, use `atomic write`");
-        check.report(directive.span, message).symbol(place.to_string());
-    } else if is_update && let Some(fault) = misshapen_update(unit, target, value) {
-        check.report(value.span, fault).symbol(place.to_string());
-    } else if directive.has_clause("read") && matches!(value.kind, ExprKind::Binary(..)) {
-        check.report(value.span, "`atomic read` takes one variable, not an expression");
-    } else if directive.has_clause("capture") && body.len() < 2 {
-        check.report(directive.span, "`atomic capture` needs two statements: an update and the copy of its value");
-    }
-}
-
-fn misshapen_update(unit: &Unit, target: &Expr, value: &Expr) -> Option<String> {
-    let is_target = |side: &Expr| unit.program.text(side.span).eq_ignore_ascii_case(unit.program.text(target.span));
-    match &value.kind {
-        ExprKind::Binary(BinaryOp::Power, ..) => Some("`**` is not an atomic operator".into()),
-        ExprKind::Binary(_, left, right) if is_target(left) && is_target(right) => {
-            Some("an atomic update may read its variable only once".into())
-        }
-        ExprKind::Intrinsic(intrinsic, arguments) if arguments.iter().flatten().any(is_target) => {
-            let is_atomic = ["max", "min", "iand", "ior", "ieor"].iter().any(|name| intrinsic.name.contains(name));
-            (!is_atomic).then(|| format!("`{}` is not an atomic operation", intrinsic.name))
-        }
-        _ => None,
-    }
 }
