@@ -12,6 +12,7 @@ mod finding;
 mod fix;
 mod hover;
 pub mod kernels;
+mod left_out;
 pub mod loops;
 pub mod navigation;
 pub mod profile;

@@ -1,6 +1,7 @@
 use fortwarp_sema::{Attributes, Scope, ScopeId, SymbolKind};
 use fortwarp_syntax::ast::{DeclarationKind, TypeSpec, Unit};
 
+use crate::left_out;
 use crate::rule::{Check, Rule, rule};
 use crate::words::WordSearch;
 
@@ -52,8 +53,7 @@ fn may_be_left_out(check: &Check, id: ScopeId, name: &str) -> bool {
     let mut reached: Vec<ScopeId> = program.hosts(id).collect();
     let mut next = 0;
     while let Some(&scope) = reached.get(next) {
-        let mut hidden =
-            program.file(scope.file).cooked.inactive.iter().map(|it| snapshot.text(it.file).slice(it.range));
+        let mut hidden = left_out::texts(snapshot, &program.file(scope.file).cooked);
         let is_ambiguous =
             program.scope(scope).is_module() && program.modules_named(&program.scope(scope).name).len() > 1;
         if is_ambiguous || hidden.any(|text| search.occurs_in(text) || use_statement.occurs_in(text)) {
@@ -116,8 +116,7 @@ fn dummies(check: &mut Check, id: ScopeId, scope: &Scope) {
             _ => continue,
         };
         let search = WordSearch::new(name);
-        let mut hidden = check.source.cooked.inactive.iter().map(|it| check.snapshot.text(it.file).slice(it.range));
-        if !hidden.any(|text| search.occurs_in(text)) {
+        if !left_out::texts(check.snapshot, &check.source.cooked).any(|text| search.occurs_in(text)) {
             check.report(id.span(symbol.name_range), message).symbol(name);
         }
     }

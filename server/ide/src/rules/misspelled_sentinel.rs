@@ -4,6 +4,7 @@ use fortwarp_syntax::parse_directive;
 use super::invalid_directive::is_turned_off;
 use crate::directives::{Signature, faults, sentinel_text};
 use crate::edit::Writer;
+use crate::left_out::awaits_macro;
 use crate::rule::{Check, Rule, rule};
 use crate::{Fix, TextEdit};
 
@@ -107,8 +108,7 @@ fn goes_on_under_a_macro(check: &Check, ampersand: FileRange) -> bool {
     let (snapshot, text) = (check.snapshot, check.snapshot.text(ampersand.file));
     let line = text.line_of(ampersand.range.start());
     let is_next = |block: &&FileRange| block.file == ampersand.file && text.line_of(block.range.start()) == line + 2;
-    let block = check.source.cooked.inactive.iter().find(is_next).filter(|_| snapshot.config().defines.is_empty());
-    block.is_some_and(|block| !snapshot.macros_that_would_read(*block).is_empty())
+    check.source.cooked.inactive.iter().find(is_next).is_some_and(|block| awaits_macro(snapshot, *block))
 }
 
 /// A removal takes the blanks before it along.

@@ -1,6 +1,7 @@
 use fortwarp_sema::{LIBRARY_FILE, Program, ScopeId};
 use fortwarp_workspace::{Snapshot, nearest_spelling};
 
+use crate::left_out;
 use crate::rule::{Check, Rule, rule};
 use crate::words::{WordSearch, did_you_mean};
 
@@ -90,8 +91,7 @@ fn may_export(snapshot: &Snapshot, module: ScopeId, name: &str) -> bool {
     let mut reached = vec![module];
     for index in 0.. {
         let Some(&module) = reached.get(index) else { break };
-        let cooked = &program.file(module.file).cooked;
-        let mut hidden = cooked.inactive.iter().map(|left| snapshot.text(left.file).slice(left.range));
+        let mut hidden = left_out::texts(snapshot, &program.file(module.file).cooked);
         if hidden.any(|text| search.occurs_in(text) || (is_public && use_statement.occurs_in(text))) {
             return true;
         }

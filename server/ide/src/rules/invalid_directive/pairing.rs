@@ -7,6 +7,7 @@ use fortwarp_syntax::{ast, parse_directive};
 use super::{Unit, line_of};
 use crate::directives::name_of;
 use crate::edit::Code;
+use crate::left_out::awaits_macro;
 use crate::rule::Check;
 use crate::walk::directive_around;
 
@@ -74,10 +75,7 @@ pub(super) fn check(check: &mut Check, unit: &Unit) -> bool {
 fn left_out_directives(check: &Check, range: CookedRange) -> Vec<String> {
     let (snapshot, unit) = (check.snapshot, check.snapshot.file_range(check.span(range)));
     let blocks = check.source.cooked.inactive.iter().filter(|block| {
-        snapshot.config().defines.is_empty()
-            && block.file == unit.file
-            && unit.range.contains_range(block.range)
-            && !snapshot.macros_that_would_read(**block).is_empty()
+        block.file == unit.file && unit.range.contains_range(block.range) && awaits_macro(snapshot, **block)
     });
     let lines = blocks.flat_map(|block| snapshot.text(block.file).slice(block.range).lines());
     let directives = lines.filter_map(|line| parse_directive(line.trim().trim_end_matches('&')));
