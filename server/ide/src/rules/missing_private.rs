@@ -71,7 +71,7 @@ fn check(check: &mut Check) {
                 report.severity(Severity::Warning);
             }
 
-            let (loops, root) = (race.declared(analysed, program), name.split('%').next().unwrap_or(name));
+            let (loops, root) = (race.declared(analysed, program), kernel[race.variable].root_name());
             let symbol = kernel[race.variable].path().map(|path| path[0]);
             let is_dead = symbol.is_some_and(|symbol| !is_used_after(program, kernel.procedure, kernel.span, symbol));
             // A copy of a whole structure would hide its other members.

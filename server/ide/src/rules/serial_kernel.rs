@@ -2,7 +2,7 @@ use fortwarp_kernel::dependence::{Obstacle, Overlap};
 use fortwarp_kernel::ir::{Form, Levels, Loop, Statement, outer_loops};
 use fortwarp_kernel::scalars::exposed_reads;
 use fortwarp_kernel::schedule::Reason;
-use fortwarp_sema::Program;
+use fortwarp_sema::hir::Directive;
 use fortwarp_syntax::ast::Sentinel;
 
 use crate::edit::{Code, Writer};
@@ -100,7 +100,7 @@ fn report(check: &mut Check, analysed: &Analysed, nest: &Loop) {
         }
         _ => None,
     };
-    let program = snapshot.program();
+    let innermost_directive = |nest: &Loop| analysed.directives_around(snapshot.program(), nest.header).pop();
     if let Some(names) = obstacles.iter().map(work_array).collect::<Option<Vec<_>>>() {
         let title = format!("Make `{}` private", names.join("`, `"));
         // The copies belong to the innermost loop that would otherwise share them.
@@ -108,24 +108,31 @@ fn report(check: &mut Check, analysed: &Analysed, nest: &Loop) {
             analysed.schedule.dependences[&inner.id].obstacles.iter().any(|own| own.variable() == obstacle.variable())
         };
         let owner = nest.tight_nest().take_while(is_shared).last().unwrap_or(nest);
-        report.fix_to_review(title, |writer| add(writer, program, analysed, owner, &names));
+        report.fix_to_review(title, |writer| make_private(writer, innermost_directive(owner), owner, &names));
     } else if !obstacles.iter().any(|obstacle| {
         obstacle.is_proven() || matches!(obstacle, Obstacle::Array { overlap: Overlap::Conditionally, .. })
     }) {
-        report.fix_to_review("Declare the loop `independent`", |writer| add(writer, program, analysed, nest, &[]));
+        report.fix_to_review("Declare the loop `independent`", |writer| {
+            make_independent(writer, innermost_directive(nest), nest)
+        });
     }
 }
 
-/// Makes the names private, or with none declares the loop independent.
-fn add(writer: &mut Writer, program: &Program, analysed: &Analysed, nest: &Loop, names: &[String]) -> Option<()> {
-    let clause = if names.is_empty() { "independent".into() } else { format!("private({})", names.join(", ")) };
-    let own = analysed
-        .directives_around(program, nest.header)
-        .pop()
-        .filter(|own| Some(own.span) == nest.written.directive || (own.has_clause("collapse") && !names.is_empty()));
-    match own {
-        Some(own) if names.is_empty() => writer.add_clause(own.span, &clause).filter(|()| !own.has_clause("auto")),
+fn make_private(writer: &mut Writer, directive: Option<&Directive>, nest: &Loop, names: &[String]) -> Option<()> {
+    match directive.filter(|own| Some(own.span) == nest.written.directive || own.has_clause("collapse")) {
         Some(own) => names.iter().try_for_each(|name| clauses::list(writer, own, "private", None, name)),
-        None => writer.insert_before(nest.header, Code::Directive(Sentinel::Acc, format!("loop {clause}"))),
+        None => add_directive(writer, nest, &format!("private({})", names.join(", "))),
     }
+}
+
+fn make_independent(writer: &mut Writer, directive: Option<&Directive>, nest: &Loop) -> Option<()> {
+    match directive.filter(|own| Some(own.span) == nest.written.directive) {
+        Some(own) if own.has_clause("auto") => None,
+        Some(own) => writer.add_clause(own.span, "independent"),
+        None => add_directive(writer, nest, "independent"),
+    }
+}
+
+fn add_directive(writer: &mut Writer, nest: &Loop, clause: &str) -> Option<()> {
+    writer.insert_before(nest.header, Code::Directive(Sentinel::Acc, format!("loop {clause}")))
 }
