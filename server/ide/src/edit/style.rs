@@ -5,6 +5,7 @@ use fortwarp_workspace::TextFile;
 
 use super::Code;
 use super::line::{FIXED_MARGIN, Format, Line, LineKind, unquoted};
+use crate::directives::sentinel_text;
 use crate::words::words;
 
 /// How far to look for an example, in lines either way. Fixes are made on every keystroke.
@@ -94,11 +95,7 @@ impl<'a> Style<'a> {
         let kind = LineKind::Directive(sentinel);
         let example = self.example(kind);
         let spelling = example.map(|(_, line)| line.sentinel.to_string()).unwrap_or_else(|| {
-            let lower = match sentinel {
-                Sentinel::Acc => "!$acc",
-                Sentinel::Omp => "!$omp",
-                Sentinel::Cuf => "!$cuf",
-            };
+            let lower = sentinel_text(sentinel);
             if self.is_upper(kind) { lower.to_uppercase() } else { lower.into() }
         });
         let at_margin = example.is_some_and(|(number, line)| {

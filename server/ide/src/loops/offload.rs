@@ -139,8 +139,7 @@ impl<'a> Candidate<'a> {
             .skip(1)
             .take_while(|inner| inner.origin == LoopOrigin::Do && self.kernel.span.contains(inner.header))
         {
-            let is_rectangular =
-                parallel.loops.iter().all(|own| inner.bounds().iter().all(|bound| !bound.reads(own.index)));
+            let is_rectangular = inner.is_rectangular_in(&parallel.loops);
             let Some(own) =
                 self.needs(inner).ok().filter(|own| is_rectangular && own.reductions == parallel.reductions)
             else {

@@ -236,6 +236,11 @@ impl Loop {
         std::iter::successors(Some(self), |nest| nest.tight_inner())
     }
 
+    /// Whether no bound reads the index of one of these loops.
+    pub fn is_rectangular_in(&self, outer: &[&Loop]) -> bool {
+        self.bounds().iter().all(|bound| outer.iter().all(|nest| !bound.reads(nest.index)))
+    }
+
     /// May come out negative.
     pub fn trips(&self) -> Expr {
         self.first.clone().steps_to(self.last.clone(), self.step.clone())

@@ -143,9 +143,8 @@ fn collapse(
 ) -> Option<()> {
     let mut nest = vec![head];
     for inner in head.tight_nest().skip(1) {
-        let is_rectangular = nest.iter().all(|outer| inner.bounds().iter().all(|bound| !bound.reads(outer.index)));
         let reductions = |own: &Loop| analysed.schedule.dependences[&own.id].reductions.clone();
-        if !is_rectangular
+        if !inner.is_rectangular_in(&nest)
             || inner.origin != LoopOrigin::Do
             || !is_parallel(analysed, inner)
             || reductions(inner) != reductions(head)
