@@ -16,6 +16,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use fortwarp_sema::hir::Model;
 use fortwarp_source::{CookedRange, FileId, FileRange, Span, TextRange};
 use fortwarp_syntax::ast::Sentinel;
 use fortwarp_workspace::{Fypp, Snapshot};
@@ -25,6 +26,11 @@ use self::insert::OpenedIf;
 use self::layout::FileChanges;
 use self::line::Format;
 use crate::TextEdit;
+
+/// That of the directives which a fix adds beside those of a model. All but OpenMP take OpenACC's.
+pub(crate) fn sentinel_of(model: Model) -> Sentinel {
+    if model == Model::OpenMp { Sentinel::Omp } else { Sentinel::Acc }
+}
 
 /// A new line, in lower case and of any length. Leading blanks indent it beyond its neighbours.
 #[derive(Clone, Debug, PartialEq)]

@@ -33,8 +33,24 @@ pub struct File {
 pub struct SyntaxProblem {
     pub range: CookedRange,
     pub message: String,
-    /// A fault in a directive line, which a compiler with that model off reads as a comment.
-    pub in_directive: bool,
+    pub kind: SyntaxProblemKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyntaxProblemKind {
+    /// In a directive line, which a compiler with that model off reads as a comment.
+    Directive,
+    /// The line starts no statement that Fortran has.
+    UnknownStatement,
+    Statement,
+    /// The statement is fine by itself, but does not fit those around it.
+    Nesting,
+}
+
+impl SyntaxProblem {
+    pub fn is_in_directive(&self) -> bool {
+        self.kind == SyntaxProblemKind::Directive
+    }
 }
 
 /// A program unit, a contained procedure or an interface body.

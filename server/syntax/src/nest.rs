@@ -44,7 +44,7 @@ impl Nester {
 
     /// Takes the problems that reading the line found.
     pub fn add(&mut self, Line { kind, label, range }: Line, problems: &mut Vec<SyntaxProblem>) {
-        let is_broken = problems.iter().any(|problem| !problem.in_directive);
+        let is_broken = problems.iter().any(|problem| !problem.is_in_directive());
         self.troubled |= is_broken;
         self.file.problems.append(problems);
         let is_directive = matches!(
@@ -99,7 +99,7 @@ impl Nester {
 
     fn complain(&mut self, range: CookedRange, message: String) {
         if !std::mem::replace(&mut self.troubled, true) {
-            self.file.problems.push(SyntaxProblem { range, message, in_directive: false });
+            self.file.problems.push(SyntaxProblem { range, message, kind: SyntaxProblemKind::Nesting });
         }
     }
 

@@ -120,7 +120,12 @@ impl<'a> Reader<'a> {
         let value = read(self, &tokens);
         if let Some(fault) = self.fault.take() {
             let (range, message) = fault.explain(&tokens, self.range, self.written);
-            self.problems.push(SyntaxProblem { range, message, in_directive });
+            let kind = match fault {
+                _ if in_directive => SyntaxProblemKind::Directive,
+                Fault::UnknownStatement => SyntaxProblemKind::UnknownStatement,
+                _ => SyntaxProblemKind::Statement,
+            };
+            self.problems.push(SyntaxProblem { range, message, kind });
         }
         self.buffer = tokens;
         value

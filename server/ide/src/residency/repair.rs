@@ -9,7 +9,8 @@ use fortwarp_workspace::Snapshot;
 
 use super::evidence;
 use crate::bodies::{directive_around, directive_of, statements_around, unit_at};
-use crate::edit::{Code, Writer};
+use crate::edit::{Code, Writer, sentinel_of};
+use crate::rule::Report;
 
 /// What a data clause copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub(crate) struct Dialect(pub Sentinel);
 
 impl Dialect {
     pub fn of(model: Model) -> Self {
-        Self(if model == Model::OpenMp { Sentinel::Omp } else { Sentinel::Acc })
+        Self(sentinel_of(model))
     }
 
     /// That of the directive which mapped a fault's variable, or else that of the workspace.
@@ -105,6 +106,18 @@ pub(crate) fn changed_clause(snapshot: &Snapshot, item: Span, change: impl FnOnc
         (_, true) if !after.to_host => Some(dialect.release(&text)),
         _ => Some(dialect.clause(after, &text)),
     }
+}
+
+/// Offers to move an item to the clause that copies what it should. `None` if there is no such clause.
+pub(crate) fn offer_clause(
+    report: &mut Report,
+    snapshot: &Snapshot,
+    item: Span,
+    change: impl FnOnce(Copies) -> Copies,
+) -> Option<()> {
+    let clause = changed_clause(snapshot, item, change)?;
+    report.fix_to_review(format!("Use `{clause}`"), |writer| move_item(writer, snapshot.program(), item, &clause));
+    Some(())
 }
 
 /// Moves an item of a directive into another clause.

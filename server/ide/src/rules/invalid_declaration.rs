@@ -34,7 +34,9 @@ rule! {
 
 fn check(check: &mut Check) {
     let source = check.source;
-    if !source.cooked.missed_includes.is_empty() || source.ast().problems.iter().any(|problem| !problem.in_directive) {
+    if !source.cooked.missed_includes.is_empty()
+        || source.ast().problems.iter().any(|problem| !problem.is_in_directive())
+    {
         return;
     }
     for (id, scope) in check.scopes() {

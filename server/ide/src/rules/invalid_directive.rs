@@ -112,7 +112,8 @@ fn check(check: &mut Check) {
             if !may_hide_declarations(check, sentinel) {
                 variables::check(check, &unit);
             }
-            if read.all_named && is_whole(check, syntax.range) && pairing::check(check, &unit) {
+            let is_believable = is_whole(check, syntax.range) && !is_read_as_without(check, sentinel, syntax.range);
+            if read.all_named && is_believable && pairing::check(check, &unit) {
                 declarative::check(check, &unit);
                 check_governed(check, &unit);
                 nesting::check(check, &unit);
@@ -166,9 +167,17 @@ fn may_hide_declarations(check: &Check, sentinel: Sentinel) -> bool {
     }
 }
 
+/// With OpenMP off, the directives under the `#else` of `#ifdef _OPENMP` are read, which no build with OpenMP sees.
+fn is_read_as_without(check: &Check, sentinel: Sentinel, unit: CookedRange) -> bool {
+    sentinel == Sentinel::Omp && !is_on(check, sentinel) && !check.source.cooked.inactive.is_empty() && {
+        let text = check.source.text.slice(check.source.cooked.map.top_range(unit).range);
+        text.lines().any(|line| line.trim_start().starts_with('#') && line.contains("_OPENMP"))
+    }
+}
+
 /// Whether every statement in the range was read, so that its structure can be believed.
 fn is_whole(check: &Check, range: CookedRange) -> bool {
-    !check.source.ast().problems.iter().any(|problem| !problem.in_directive && range.contains(problem.range))
+    !check.source.ast().problems.iter().any(|problem| !problem.is_in_directive() && range.contains(problem.range))
 }
 
 /// Visits every statement with those around it, outermost first.

@@ -3,7 +3,7 @@ use fortwarp_workspace::Snapshot;
 
 use crate::bodies::directive_of;
 use crate::residency::evidence;
-use crate::residency::repair::{Copies, Dialect, changed_clause, launching_statement, move_item, whole_item};
+use crate::residency::repair::{Copies, Dialect, launching_statement, offer_clause, whole_item};
 use crate::rule::Report;
 use crate::rule::{Check, Rule, rule};
 
@@ -60,10 +60,7 @@ fn check(check: &mut Check) {
 }
 
 fn copy_back(report: &mut Report, snapshot: &Snapshot, fault: &Fault) -> Option<()> {
-    let item = fault.unmapped.as_ref()?.span;
-    let clause = changed_clause(snapshot, item, |copies| Copies { to_host: true, ..copies })?;
-    report.fix_to_review(format!("Use `{clause}`"), |writer| move_item(writer, snapshot.program(), item, &clause));
-    Some(())
+    offer_clause(report, snapshot, fault.unmapped.as_ref()?.span, |copies| Copies { to_host: true, ..copies })
 }
 
 fn share_scalar(report: &mut Report, snapshot: &Snapshot, fault: &Fault) -> Option<()> {

@@ -1,7 +1,7 @@
 use fortwarp_flow::FaultKind;
 
 use crate::residency::evidence;
-use crate::residency::repair::{Copies, changed_clause, move_item, upload_after_write};
+use crate::residency::repair::{Copies, offer_clause, upload_after_write};
 use crate::rule::{Check, Rule, rule};
 
 rule! {
@@ -59,10 +59,6 @@ fn check(check: &mut Check) {
             format!("copying {name} to the host overwrites the host's values with elements that the device never set")
         });
         let Some(item) = fault.mapped.as_ref().map(|mapped| mapped.span) else { continue };
-        if let Some(clause) = changed_clause(snapshot, item, |copies| Copies { to_device: true, ..copies }) {
-            report.fix_to_review(format!("Use `{clause}`"), |writer| {
-                move_item(writer, snapshot.program(), item, &clause)
-            });
-        }
+        offer_clause(&mut report, snapshot, item, |copies| Copies { to_device: true, ..copies });
     }
 }

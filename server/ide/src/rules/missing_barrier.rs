@@ -4,10 +4,9 @@ use fortwarp_kernel::schedule::Group;
 use fortwarp_sema::Program;
 use fortwarp_sema::hir::{Association, Clause, Model, StatementKind};
 use fortwarp_source::Span;
-use fortwarp_syntax::ast::Sentinel;
 
 use crate::bodies::as_region;
-use crate::edit::{Code, Writer};
+use crate::edit::{Code, Writer, sentinel_of};
 use crate::loops::races::Cause;
 use crate::loops::{Analysed, analysed};
 use crate::rule::{Check, Rule, rule};
@@ -257,7 +256,7 @@ fn split(writer: &mut Writer, program: &Program, analysed: &Analysed, earlier: S
         directive.association() == Association::Block && region.body.iter().all(|inner| as_region(inner).is_some());
     let second =
         region.body.iter().find(|inner| is_plain && inner.span.contains(later) && !inner.span.contains(earlier))?;
-    let sentinel = if directive.model == Model::OpenMp { Sentinel::Omp } else { Sentinel::Acc };
+    let sentinel = sentinel_of(directive.model);
     let opening = writer.written(directive.span)?.trim_start().split_once(' ')?.1.trim().to_owned();
     // Clauses that drop values move to a data region around both halves.
     let moved: Vec<_> = directive.clauses.iter().filter(|clause| loses_values(clause)).collect();

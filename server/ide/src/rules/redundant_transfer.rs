@@ -1,7 +1,7 @@
 use fortwarp_flow::{Direction, Redundancy};
 
 use crate::bodies::directive_around;
-use crate::residency::repair::{Copies, changed_clause, move_item};
+use crate::residency::repair::{Copies, offer_clause};
 use crate::rule::{Check, Rule, rule};
 
 rule! {
@@ -65,11 +65,9 @@ fn check(check: &mut Check) {
             to_device: own.to_device && is_kept(Direction::ToDevice),
             to_host: own.to_host && is_kept(Direction::ToHost),
         };
-        if let Some(clause) = changed_clause(snapshot, item, narrowed) {
-            report.fix_to_review(format!("Use `{clause}`"), |writer| {
-                move_item(writer, snapshot.program(), item, &clause)
-            });
-        } else if directive_around(snapshot.program(), item).is_some_and(|directive| directive.has_word("update")) {
+        if offer_clause(&mut report, snapshot, item, narrowed).is_none()
+            && directive_around(snapshot.program(), item).is_some_and(|directive| directive.has_word("update"))
+        {
             report.fix_to_review(format!("Drop the update of `{name}`"), |writer| writer.remove_item(item));
         }
     }

@@ -1,6 +1,11 @@
-use fortwarp_source::{FileRange, ProblemKind};
+use fortwarp_source::scan::word_end;
+use fortwarp_source::{CookedRange, FileRange, ProblemKind};
+use fortwarp_syntax::ast::SyntaxProblemKind::{Nesting, UnknownStatement};
+use fortwarp_workspace::Fypp;
+use rustc_hash::FxHashSet;
 
 use super::undefined_macro::macros_ending;
+use crate::Severity;
 use crate::rule::{Check, Rule, rule};
 use crate::walk::{units_around, whole_lines};
 
@@ -12,7 +17,8 @@ rule! {
     /// `fortwarp.toml`.
     ///
     /// A file that another includes is checked as part of its includer. Nothing is reported where a missing include
-    /// or an undefined macro may be the cause; see `unresolved-include` and `undefined-macro`.
+    /// or an undefined macro may be the cause; see `unresolved-include` and `undefined-macro`. A macro that holds a
+    /// marker such as `NEWLINE`, for the build to replace, gets one hint in each file.
     ///
     /// ## Faulty
     ///
@@ -48,20 +54,53 @@ fn check(check: &mut Check) {
     };
     let lacks_header =
         cooked.problems.iter().any(|problem| problem.kind == ProblemKind::UnresolvedInclude && is_cpp(problem.range));
-    for problem in ast.problems.iter().filter(|problem| !problem.in_directive) {
+    let mut faulty_macros = FxHashSet::default();
+    for problem in ast.problems.iter().filter(|problem| !problem.is_in_directive()) {
         let statement = whole_lines(&cooked.text, problem.range);
         let unit = units_around(ast, problem.range).pop();
         // The missing text may define a macro that this statement uses, or hold the other half of a construct.
         let may_be_explained = cooked.missed_includes.iter().any(|missed| {
             let is_in_unit = unit.is_none_or(|unit| unit.range.touches(missed.cooked_offset));
-            let may_define_macros =
-                lacks_header && missed.cooked_offset <= statement.start && may_use_macro(cooked.slice(statement));
-            may_define_macros || (is_in_unit && concerns_structure(&problem.message))
+            let may_define_macros = lacks_header && missed.cooked_offset <= statement.start && {
+                let text = cooked.slice(statement);
+                may_use_macro(text) || (problem.kind == UnknownStatement && text.starts_with(char::is_uppercase))
+            };
+            may_define_macros || (is_in_unit && problem.kind == Nesting)
         });
-        if !may_be_explained && macros_ending(check, problem.range).is_empty() {
-            check.report(check.span(problem.range), &problem.message);
+        if may_be_explained || !macros_ending(check, problem.range).is_empty() {
+            continue;
+        }
+        let (span, message) = (check.span(problem.range), &problem.message);
+        let Some(name) = macro_around(check, problem.range) else {
+            check.report(span, message);
+            continue;
+        };
+        let message = format!("{message}, in the expansion of `{name}`");
+        if !may_be_marker(cooked.slice(problem.range)) {
+            check.report(span, message);
+        } else if faulty_macros.insert(name) {
+            let advice = "if your build rewrites that after the preprocessor, ignore this";
+            check
+                .report(span, format!("{message}; {advice}. Its statements are not analysed"))
+                .severity(Severity::Hint);
         }
     }
+}
+
+/// The macro whose body a range comes from.
+fn macro_around<'a>(check: &Check<'a>, range: CookedRange) -> Option<&'a str> {
+    let is_expanded = check.source.fypp == Fypp::Unused && check.source.cooked.map.editable_pieces(range).is_none();
+    let place = is_expanded.then(|| check.snapshot.file_range(check.span(range)))?;
+    let text = check.snapshot.text(place.file).slice(place.range);
+    let name = &text[..word_end(text.as_bytes(), 0)];
+    let rest = text[name.len()..].trim();
+    let is_one_use = rest.is_empty() || (rest.starts_with('(') && rest.ends_with(')'));
+    (!name.is_empty() && is_one_use).then_some(name)
+}
+
+/// A macro cannot break its line, so some builds write a word or `&` there for `sed` to replace.
+fn may_be_marker(text: &str) -> bool {
+    text == "&" || (may_use_macro(text) && word_end(text.as_bytes(), 0) == text.len())
 }
 
 /// By custom a macro's name has two capitals in a row, or starts with an underscore.
@@ -70,10 +109,6 @@ fn may_use_macro(statement: &str) -> bool {
     words.any(|word| {
         word.starts_with('_') || word.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_uppercase))
     })
-}
-
-fn concerns_structure(message: &str) -> bool {
-    message.contains("`end")
 }
 
 #[cfg(test)]
@@ -105,6 +140,22 @@ mod tests {
     }
 
     #[test]
+    fn a_fault_in_a_macro_names_it_and_a_marker_for_the_build_is_one_hint() {
+        check(
+            "
+            !--- a.F90
+            #define MAKE(x) allocate(x(9)) NEWLINE call count(x)
+            #define TWICE(x) x * * 2 2
+            real, allocatable :: a(:), b(:)
+            MAKE(a)  ! hint: [syntax-error] \"in the expansion of `MAKE`\"
+            MAKE(b)
+            y = TWICE(1)  ! error: [syntax-error] \"in the expansion of `TWICE`\"
+            end
+            ",
+        );
+    }
+
+    #[test]
     fn a_missing_fortran_include_defines_no_macros() {
         check("INCLUDE 'mpif.h'\nRANK = = 1 ! error: [syntax-error]\nEND\n");
     }
@@ -117,6 +168,8 @@ mod tests {
             #include \"kinds.h\"  ! hint: [unresolved-include]
             subroutine s(a)
               REAL_T :: a
+              PetscErrorCode ierr
+              Vec :: x
               a = = 2  ! error: [syntax-error]
             end
             ",

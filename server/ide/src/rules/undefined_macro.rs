@@ -48,7 +48,7 @@ rule! {
 }
 
 fn check(check: &mut Check) {
-    let problems = check.source.ast().problems.iter().filter(|problem| !problem.in_directive);
+    let problems = check.source.ast().problems.iter().filter(|problem| !problem.is_in_directive());
     for problem in problems {
         let names: Vec<String> = macros_ending(check, problem.range).iter().map(|name| format!("`{name}`")).collect();
         if !names.is_empty() {

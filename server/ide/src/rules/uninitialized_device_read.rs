@@ -1,7 +1,7 @@
 use fortwarp_flow::FaultKind;
 
 use crate::residency::evidence;
-use crate::residency::repair::{Copies, changed_clause, move_item};
+use crate::residency::repair::{Copies, offer_clause};
 use crate::rule::{Check, Rule, rule};
 
 rule! {
@@ -47,10 +47,6 @@ fn check(check: &mut Check) {
             format!("{name} is read on the device before anything sets it there")
         });
         let Some(item) = fault.mapped.as_ref().map(|mapped| mapped.span) else { continue };
-        if let Some(clause) = changed_clause(snapshot, item, |copies| Copies { to_device: true, ..copies }) {
-            report.fix_to_review(format!("Use `{clause}`"), |writer| {
-                move_item(writer, snapshot.program(), item, &clause)
-            });
-        }
+        offer_clause(&mut report, snapshot, item, |copies| Copies { to_device: true, ..copies });
     }
 }

@@ -84,7 +84,8 @@ fn may_export(snapshot: &Snapshot, module: ScopeId, name: &str) -> bool {
     let (file, scope) = (program.file(module.file), program.scope(module));
     let procedures = file.unit(scope).and_then(|unit| unit.contained.first());
     let declarations = scope.range.start..procedures.map_or(scope.range.end, |first| first.range.start);
-    if file.ast.problems.iter().any(|problem| !problem.in_directive && declarations.contains(&problem.range.start)) {
+    if file.ast.problems.iter().any(|problem| !problem.is_in_directive() && declarations.contains(&problem.range.start))
+    {
         return true;
     }
     let (search, use_statement) = (WordSearch::new(name), WordSearch::new("use"));

@@ -1,12 +1,11 @@
 //! Moving a recurrence inside the parallel loops of its nest, so that each thread runs one column from end to end.
 
 use fortwarp_kernel::ir::Loop;
-use fortwarp_sema::hir::{Model, Region};
-use fortwarp_syntax::ast::Sentinel;
+use fortwarp_sema::hir::Region;
 
 use super::nest::Member;
 use super::{Site, Step};
-use crate::edit::{Code, Writer};
+use crate::edit::{Code, Writer, sentinel_of};
 use crate::loops::control;
 
 pub fn steps(site: Site) -> Vec<Step> {
@@ -32,7 +31,7 @@ fn sink<'a>(site: Site<'a>, recurrence: &'a Loop) -> Option<Step> {
                 [directive.span].iter().chain(end).try_for_each(|span| writer.remove_directive(*span))?;
             }
             if let Some(directive) = comer.directive() {
-                let sentinel = if directive.model == Model::OpenMp { Sentinel::Omp } else { Sentinel::Acc };
+                let sentinel = sentinel_of(directive.model);
                 let clauses = directive.clauses.iter().map(|clause| site.snapshot.program().text(clause.span));
                 let words: Vec<&str> = [directive.name.as_str()].into_iter().chain(clauses).collect();
                 writer

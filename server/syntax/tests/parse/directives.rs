@@ -7,7 +7,7 @@ fn check(problems: usize, cases: &[(&str, &str)]) {
     for (text, expected) in cases {
         let (directive, found) = parse_directive(text).unwrap();
         assert_eq!((show::directive(&directive).as_str(), found.len()), (*expected, problems), "{text}: {found:?}");
-        assert!(found.iter().all(|problem| problem.in_directive));
+        assert!(found.iter().all(|problem| problem.is_in_directive()));
     }
 }
 

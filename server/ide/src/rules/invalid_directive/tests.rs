@@ -243,3 +243,15 @@ fn a_procedures_later_unlisted_scalars_share_one_error() {
         ",
     );
 }
+
+#[test]
+fn host_openmp_is_not_judged_by_the_branch_for_builds_without_it() {
+    let program = |test: &str, mark: &str| {
+        format!(
+            "!--- a.F90\nreal :: a(9)\n!$omp parallel do\ndo i = 1, 9\n#ifndef {test}\n!$omp ordered{mark}\n#endif\n\
+             a(1) = i\n#ifndef {test}\n!$omp end ordered\n#endif\nend do\nend"
+        )
+    };
+    crate::fixture::check(&program("_OPENMP", ""));
+    crate::fixture::check(&program("OTHER", " ! error: [invalid-directive]"));
+}

@@ -25,7 +25,7 @@ pub(super) fn check(check: &mut Check, directives: &[&Directive]) -> Read {
         let problem = problems[problems.partition_point(|problem| problem.range.start < directive.range.start)..]
             .iter()
             .take_while(|problem| problem.range.start <= directive.range.end)
-            .find(|problem| problem.in_directive && directive.range.contains(problem.range));
+            .find(|problem| problem.is_in_directive() && directive.range.contains(problem.range));
         let is_template = ["${", "@{", "#{"].iter().any(|mark| cooked.slice(directive.range).contains(mark));
         let mut found = faults(directive, &cooked.text);
         let is_doubtful = !found.is_empty() || problem.is_some() || is_vendors;
