@@ -13,6 +13,9 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
+use std::cell::LazyCell;
+use std::ops::Range;
+
 use fortwarp_sema::hir::{Association, Body, Directive, Model, Statement};
 use fortwarp_sema::{Program, ScopeId};
 use fortwarp_source::{CookedRange, Span};
@@ -92,6 +95,10 @@ impl Unit<'_> {
 
 fn check(check: &mut Check) {
     let (program, source) = (check.snapshot.program(), check.source);
+    let written = LazyCell::new(|| source.text.borrowed());
+    let hides_declarations = LazyCell::new(|| may_hide_declarations(&written));
+    let unit_text =
+        |unit| written.get(Range::<usize>::from(source.cooked.map.top_range(unit).range)).unwrap_or_default();
     for (scope, syntax) in check
         .scopes()
         .filter(|(_, scope)| scope.has_directives)
@@ -109,11 +116,12 @@ fn check(check: &mut Check) {
             let read = text::check(check, &own);
             let body = program.body_under(scope, model);
             let unit = Unit { program, scope, body: &body, doubtful: &read.doubtful };
-            if !may_hide_declarations(check, sentinel) {
+            if is_on(check, sentinel) || !*hides_declarations {
                 variables::check(check, &unit);
             }
-            let is_believable = is_whole(check, syntax.range) && !is_read_as_without(check, sentinel, syntax.range);
-            if read.all_named && is_believable && pairing::check(check, &unit) {
+            let is_other_build =
+                sentinel == Sentinel::Omp && !is_on(check, sentinel) && tests_for_openmp(unit_text(syntax.range));
+            if read.all_named && !is_other_build && is_whole(check, syntax.range) && pairing::check(check, &unit) {
                 declarative::check(check, &unit);
                 check_governed(check, &unit);
                 nesting::check(check, &unit);
@@ -160,19 +168,13 @@ pub(super) fn is_turned_off(check: &Check, sentinel: Sentinel) -> bool {
 }
 
 /// With OpenMP off, `!$` lines and `#ifdef _OPENMP` blocks are not read.
-fn may_hide_declarations(check: &Check, sentinel: Sentinel) -> bool {
-    !is_on(check, sentinel) && {
-        let text = check.source.text.borrowed();
-        text.contains("$ ") || text.contains("_OPENMP")
-    }
+fn may_hide_declarations(file_text: &str) -> bool {
+    file_text.contains("$ ") || file_text.contains("_OPENMP")
 }
 
 /// With OpenMP off, the directives under the `#else` of `#ifdef _OPENMP` are read, which no build with OpenMP sees.
-fn is_read_as_without(check: &Check, sentinel: Sentinel, unit: CookedRange) -> bool {
-    sentinel == Sentinel::Omp && !is_on(check, sentinel) && !check.source.cooked.inactive.is_empty() && {
-        let text = check.source.text.slice(check.source.cooked.map.top_range(unit).range);
-        text.lines().any(|line| line.trim_start().starts_with('#') && line.contains("_OPENMP"))
-    }
+fn tests_for_openmp(unit_text: &str) -> bool {
+    unit_text.lines().any(|line| line.trim_start().starts_with('#') && line.contains("_OPENMP"))
 }
 
 /// Whether every statement in the range was read, so that its structure can be believed.
