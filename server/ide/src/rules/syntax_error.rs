@@ -76,10 +76,10 @@ fn check(check: &mut Check) {
             continue;
         };
         let message = format!("{message}, in the expansion of `{name}`");
-        if !may_be_marker(cooked.slice(problem.range)) {
+        if !starts_at_marker(cooked.slice(CookedRange::new(problem.range.start, statement.end))) {
             check.report(span, message);
         } else if faulty_macros.insert(name) {
-            let advice = "if your build rewrites that after the preprocessor, ignore this";
+            let advice = "if your build rewrites the line after the preprocessor, ignore this";
             check
                 .report(span, format!("{message}; {advice}. Its statements are not analysed"))
                 .severity(Severity::Hint);
@@ -98,9 +98,12 @@ fn macro_around<'a>(check: &Check<'a>, range: CookedRange) -> Option<&'a str> {
     (!name.is_empty() && is_one_use).then_some(name)
 }
 
-/// A macro cannot break its line, so some builds write a word or `&` there for `sed` to replace.
-fn may_be_marker(text: &str) -> bool {
-    text == "&" || (may_use_macro(text) && word_end(text.as_bytes(), 0) == text.len())
+/// A macro cannot break its line, so some builds write `&` or a word in capitals there, for `sed` to replace. The
+/// parser stumbles on it, or on the word before.
+fn starts_at_marker(rest: &str) -> bool {
+    let is_marker =
+        |word: &str| word.starts_with('&') || (may_use_macro(word) && word_end(word.as_bytes(), 0) == word.len());
+    rest.contains(char::is_lowercase) && rest.split_whitespace().take(2).any(is_marker)
 }
 
 /// By custom a macro's name has two capitals in a row, or starts with an underscore.
@@ -145,10 +148,12 @@ mod tests {
             "
             !--- a.F90
             #define MAKE(x) allocate(x(9)) NEWLINE call count(x)
+            #define ONCE(x) if (.not. allocated(x)) then NEWLINE allocate(x(9)) NEWLINE end if
             #define TWICE(x) x * * 2 2
             real, allocatable :: a(:), b(:)
             MAKE(a)  ! hint: [syntax-error] \"in the expansion of `MAKE`\"
             MAKE(b)
+            ONCE(b)  ! hint: [syntax-error]
             y = TWICE(1)  ! error: [syntax-error] \"in the expansion of `TWICE`\"
             end
             ",
