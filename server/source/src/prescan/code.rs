@@ -5,7 +5,12 @@ use std::ops::Range;
 use super::Scanner;
 use crate::form::Fields;
 use crate::mapped::{Mapped, View};
-use crate::scan::{digits_end, is_word_byte, skip_blanks, string_end, strip_word};
+use crate::scan::{digits_end, is_word_byte, skip_blanks, string_end, strip_word, word_end};
+
+/// Keeps the two halves of a continued name apart while macros expand, if either half is a macro.
+const SEAM: char = '\0';
+
+const MAX_MACRO_NAME: usize = 256;
 
 /// The constant that a line ended in.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -24,6 +29,7 @@ pub(super) struct Pending {
     pub continued: bool,
     literal: Literal,
     last_line: u32,
+    has_seam: bool,
 }
 
 impl Scanner<'_> {
@@ -43,12 +49,26 @@ impl Scanner<'_> {
         }
         if has_ampersand {
             first += 1;
+            self.mark_seam(&line.text[first..word_end(bytes, first)]);
         } else if self.statement.literal == Literal::None {
             self.statement.text.separate(' ');
         }
         self.append_code(line, first..bytes.len());
         if !self.statement.continued && !self.is_fixed() {
             self.end_statement();
+        }
+    }
+
+    /// A preprocessor that sees single lines expands `KIND` in `solve_&`, `&KIND`, which templates use to build names.
+    fn mark_seam(&mut self, next_word: &str) {
+        let text = &self.statement.text.text;
+        let may_join = self.statement.literal == Literal::None && !next_word.is_empty();
+        // A longer word is no macro, and looking further would be slow on a name of very many pieces.
+        let length = text.bytes().rev().take(MAX_MACRO_NAME).take_while(|byte| is_word_byte(*byte)).count();
+        let last_word = &text[text.len() - length..];
+        if may_join && length > 0 && (self.macros.is_defined(last_word) || self.macros.is_defined(next_word)) {
+            self.statement.text.separate(SEAM);
+            self.statement.has_seam = true;
         }
     }
 
@@ -151,7 +171,10 @@ impl Scanner<'_> {
         if !self.statement.text.text.is_empty() && !self.continued_include() {
             let mut joined = std::mem::take(&mut self.statement.text);
             self.macros.line = self.statement.last_line;
-            let expanded = self.macros.expand(joined.view());
+            let mut expanded = self.macros.expand(joined.view());
+            if std::mem::take(&mut self.statement.has_seam) {
+                expanded = Some(without_seams(expanded.as_ref().unwrap_or(&joined).view()));
+            }
             self.write_statements(expanded.as_ref().unwrap_or(&joined).view());
             joined.clear();
             self.statement.text = joined;
@@ -208,6 +231,15 @@ impl Pending {
         self.literal = if left == 0 { Literal::None } else { Literal::Hollerith(left) };
         self.text.text.extend((left == 0).then_some('\''));
     }
+}
+
+fn without_seams(from: View) -> Mapped {
+    let (mut joined, mut at) = (Mapped::default(), 0);
+    for piece in from.text.split(SEAM) {
+        joined.copy(from, at..at + piece.len());
+        at += piece.len() + SEAM.len_utf8();
+    }
+    joined
 }
 
 /// Whether a count and an `h` after this text start a Hollerith constant, unlike those in `real*8 h` and `x2h`.

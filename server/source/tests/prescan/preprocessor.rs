@@ -12,6 +12,8 @@ fn macros_expand() {
         ("#define L(...) f(__VA_ARGS__)\na = L(1,2)", "a = f(1,2)"),
         ("#define G(x) -x\n#define H G\na = H(1)", "a = -1"),
         ("#define a a+1\nb = a", "b = a+1"),
+        ("#define K real\n#define P dp\ncall solve_&\n  &K&\n  &_&\n  &P&\n  &()", "call solve_real_dp()"),
+        ("#define K real\na = 'x&\n  &K'", "a = 'xK'"),
         ("#define WP 8\na = 1.0_WP", "a = 1.0_8"),
         ("#define N 1\n#undef N\na = N", "a = N"),
         ("\n\ncall f(__FILE__, __LINE__)", "call f(\"a.f90\", 3)"),
