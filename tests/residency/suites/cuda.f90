@@ -153,3 +153,16 @@ program p
   !$acc end host_data
   !$acc end data
 end program
+
+!=== cuBLAS leaves an index on the device
+program p
+  use cudafor
+  use cublas
+  real, device :: x(100)
+  integer, device :: at
+  type(cublasHandle) :: h
+  x = 1.0
+  !+ istat = cublasIsamax_v2(h, 100, x, 1, at)
+  k = at ! error: [uninitialized-device-read]
+  print *, k
+end program

@@ -473,3 +473,16 @@ program p
   b = 1
   call send(b, 2)
 end program
+
+!=== a test of one array does not excuse a local that nothing maps
+program p
+  use openacc
+  real :: a(100), b(100)
+  a = 1
+  b = 1
+  !$acc enter data copyin(a)
+  !+ !$acc enter data copyin(b)
+  if (acc_is_present(a)) then
+    !$acc update device(b) ! error: [not-present]
+  end if
+end program

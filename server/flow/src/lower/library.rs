@@ -42,7 +42,7 @@ impl Lowerer<'_> {
                 Signature::LastArray(Use::Reads, _)
                     if routine.on_device
                         && position + 1 == call.arguments.len()
-                        && matches!(value.ty, Type::Real(_) | Type::Complex(_)) =>
+                        && (matches!(value.ty, Type::Real(_) | Type::Complex(_)) || self.is_device_variable(value)) =>
                 {
                     Use::Unknown
                 }

@@ -92,6 +92,13 @@ impl<'a> Walker<'a> {
         after
     }
 
+    /// Whether the storage is a variable of the procedure itself, saved or not.
+    fn is_local_to(&self, frame: &Frame) -> bool {
+        let root = self.object.root();
+        root.symbol().is_some_and(|symbol| self.program.unit_of(symbol.scope) == frame.procedure.scope)
+            && !self.graph.dummy_owners.contains_key(&root)
+    }
+
     /// Whether an arm ends a loop that has converged, or returns while a local is mapped.
     fn leaves_early(&self, frame: &Frame, arm: u32, condition: &Sym, states: &States) -> bool {
         let procedure = frame.procedure;
@@ -100,8 +107,8 @@ impl<'a> Walker<'a> {
         let converges = frame.nest.is_some_and(|nest| procedure.op(nest).end == *target)
             && self.loops.last().is_some_and(|running| running.is_later)
             && is_on_data(condition);
-        let abandons = self.graph.owner(self.program, self.object.root()) == Some(frame.index)
-            && !self.graph.dummy_owners.contains_key(&self.object.root())
+        let abandons = self.is_local_to(frame)
+            && !self.object.root().is_static(self.program)
             && *target as usize + 1 == procedure.ops.len()
             && states.iter().all(State::is_present);
         converges || abandons
@@ -223,8 +230,8 @@ impl<'a> Walker<'a> {
             let mut other = state.clone();
             state.facts.add(assume(true));
             other.facts.add(assume(false));
-            // Data is mapped together, so a test of one array stands for the others.
-            if tests_presence && !state.is_present() {
+            // Data is mapped together, so a test of one array stands for the others that come from outside.
+            if tests_presence && !state.is_present() && !self.is_local_to(frame) {
                 let finds_it = if truth { &mut state } else { &mut other };
                 finds_it.trail.set(Clue::Bypassed, self.here(frame, span));
             }
