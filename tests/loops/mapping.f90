@@ -167,3 +167,15 @@ subroutine column_sweeps(n, nz, q)
     end do
   end do
 end subroutine
+
+!=== a loop over the second subscript only strides less
+subroutine s(r, n)
+  real :: r(3, n, n)
+  !$acc parallel loop gang vector  ! warning: [uncoalesced-access] r "`j` strides less"
+  do k = 1, n
+    !$acc loop seq
+    do j = 1, n
+      r(1, j, k) = 0
+    end do
+  end do
+end subroutine

@@ -10,7 +10,7 @@ mod completion;
 mod definition;
 mod describe;
 mod entity;
-mod keywords;
+pub(crate) mod keywords;
 mod label;
 mod mention;
 mod outline;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use fortwarp_sema::{Scope, ScopeId};
+use fortwarp_source::scan::word_end;
 use fortwarp_source::{CookedRange, FileRange, Span};
-use fortwarp_workspace::{Snapshot, Source};
+use fortwarp_workspace::{Fypp, Snapshot, Source};
 
 use crate::edit::Writer;
 use crate::{Finding, Fix, Related, Severity};
@@ -103,6 +104,17 @@ impl<'a> Check<'a> {
     /// A range of this source as a span.
     pub fn span(&self, range: CookedRange) -> Span {
         Span { file: self.source.file, range }
+    }
+
+    /// The macro whose body a range of this source comes from.
+    pub fn macro_around(&self, range: CookedRange) -> Option<&'a str> {
+        let is_expanded = self.source.fypp == Fypp::Unused && self.source.cooked.map.editable_pieces(range).is_none();
+        let place = is_expanded.then(|| self.snapshot.file_range(self.span(range)))?;
+        let text = self.snapshot.text(place.file).slice(place.range);
+        let name = &text[..word_end(text.as_bytes(), 0)];
+        let rest = text[name.len()..].trim();
+        let is_one_use = rest.is_empty() || (rest.starts_with('(') && rest.ends_with(')'));
+        (!name.is_empty() && is_one_use).then_some(name)
     }
 
     /// Whether further findings would not be shown.

@@ -42,7 +42,9 @@ impl SourceFile {
             line == "end"
                 || ["endprogram", "endmodule", "endsubroutine", "endfunction"].iter().any(|end| line.starts_with(end))
         };
-        only.kind == ast::UnitKind::Program && only.name.is_none() && !self.cooked.text.lines().any(ends_unit)
+        let after_procedures = only.contained.last().map_or(0, |last| last.range.end as usize);
+        let rest = &self.cooked.text[after_procedures..];
+        only.kind == ast::UnitKind::Program && only.name.is_none() && !rest.lines().any(ends_unit)
     }
 
     /// Saves most of the memory of a file that the user has not opened. Statements are parsed again when needed.

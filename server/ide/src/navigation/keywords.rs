@@ -1,7 +1,7 @@
 //! The words of the language itself.
 
 #[rustfmt::skip]
-pub(super) const STATEMENTS: &[&str] = &[
+pub(crate) const STATEMENTS: &[&str] = &[
     "abstract interface", "allocatable", "associate", "attributes", "block", "block data", "case", "case default",
     "character", "class", "class default", "class is", "common", "complex", "contains", "critical", "data", "dimension",
     "do", "do concurrent", "do while", "double precision", "elemental", "else", "else if", "elsewhere", "end", "enum",
@@ -13,7 +13,7 @@ pub(super) const STATEMENTS: &[&str] = &[
 
 /// The statements that also fit after a one-line `if`.
 #[rustfmt::skip]
-pub(super) const ACTIONS: &[&str] = &[
+pub(crate) const ACTIONS: &[&str] = &[
     "allocate", "backspace", "call", "close", "continue", "cycle", "deallocate", "endfile", "error stop", "exit",
     "flush", "forall", "go to", "inquire", "nullify", "open", "print", "read", "return", "rewind", "stop", "sync all",
     "where", "write",

@@ -119,8 +119,9 @@ fn check(check: &mut Check) {
             if is_on(check, sentinel) || !*hides_declarations {
                 variables::check(check, &unit);
             }
-            let is_other_build =
-                sentinel == Sentinel::Omp && !is_on(check, sentinel) && tests_for_openmp(unit_text(syntax.range));
+            let is_other_build = sentinel == Sentinel::Omp
+                && !is_on(check, sentinel)
+                && has_other_structure_with_openmp(unit_text(syntax.range));
             if read.all_named && !is_other_build && is_whole(check, syntax.range) && pairing::check(check, &unit) {
                 declarative::check(check, &unit);
                 check_governed(check, &unit);
@@ -172,9 +173,19 @@ fn may_hide_declarations(file_text: &str) -> bool {
     file_text.contains("$ ") || file_text.contains("_OPENMP")
 }
 
-/// With OpenMP off, the directives under the `#else` of `#ifdef _OPENMP` are read, which no build with OpenMP sees.
-fn tests_for_openmp(unit_text: &str) -> bool {
-    unit_text.lines().any(|line| line.trim_start().starts_with('#') && line.contains("_OPENMP"))
+/// With OpenMP off, a `!$ do` is not read, and directives under the `#else` of `#ifdef _OPENMP` are.
+fn has_other_structure_with_openmp(unit_text: &str) -> bool {
+    let mut conditionals: Vec<bool> = Vec::new();
+    unit_text.lines().map(|line| line.trim_start().to_ascii_lowercase()).any(|line| {
+        match line.strip_prefix('#').map(str::trim_start) {
+            Some(test) if test.starts_with("if") => conditionals.push(test.contains("_openmp")),
+            Some(test) if test.starts_with("endif") => drop(conditionals.pop()),
+            _ => {}
+        }
+        let after_sentinel = line.get(1..).and_then(|rest| rest.strip_prefix('$')).unwrap_or_default();
+        after_sentinel.trim_start().starts_with("do ")
+            || (after_sentinel.starts_with("omp") && conditionals.contains(&true))
+    })
 }
 
 /// Whether every statement in the range was read, so that its structure can be believed.

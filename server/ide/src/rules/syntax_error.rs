@@ -1,11 +1,12 @@
 use fortwarp_source::scan::word_end;
 use fortwarp_source::{CookedRange, FileRange, ProblemKind};
 use fortwarp_syntax::ast::SyntaxProblemKind::{Nesting, UnknownStatement};
-use fortwarp_workspace::Fypp;
+use fortwarp_workspace::nearest_spelling;
 use rustc_hash::FxHashSet;
 
 use super::undefined_macro::macros_ending;
 use crate::Severity;
+use crate::navigation::keywords::{ACTIONS, STATEMENTS};
 use crate::rule::{Check, Rule, rule};
 use crate::walk::{units_around, whole_lines};
 
@@ -40,6 +41,9 @@ rule! {
     pub(crate) const SYNTAX_ERROR: Rule = Rule::error("syntax-error", check);
 }
 
+/// The longest name that Fortran allows.
+const MAX_NAME: usize = 63;
+
 fn check(check: &mut Check) {
     let (cooked, ast) = (&check.source.cooked, check.source.ast());
     for problem in cooked.problems.iter().filter(|problem| problem.kind != ProblemKind::UnresolvedInclude) {
@@ -56,23 +60,31 @@ fn check(check: &mut Check) {
         cooked.problems.iter().any(|problem| problem.kind == ProblemKind::UnresolvedInclude && is_cpp(problem.range));
     let mut faulty_macros = FxHashSet::default();
     for problem in ast.problems.iter().filter(|problem| !problem.is_in_directive()) {
+        if check.is_full() {
+            return;
+        }
         let statement = whole_lines(&cooked.text, problem.range);
         let unit = units_around(ast, problem.range).pop();
+        let text = cooked.slice(statement);
+        let unknown_word = (problem.kind == UnknownStatement).then(|| unlike_a_keyword(text)).flatten();
         // The missing text may define a macro that this statement uses, or hold the other half of a construct.
         let may_be_explained = cooked.missed_includes.iter().any(|missed| {
             let is_in_unit = unit.is_none_or(|unit| unit.range.touches(missed.cooked_offset));
-            let may_define_macros = lacks_header && missed.cooked_offset <= statement.start && {
-                let text = cooked.slice(statement);
-                may_use_macro(text) || (problem.kind == UnknownStatement && text.starts_with(char::is_uppercase))
-            };
+            let may_define_macros = lacks_header
+                && missed.cooked_offset <= statement.start
+                && (may_use_macro(text) || unknown_word.is_some_and(|word| word.starts_with(char::is_uppercase)));
             may_define_macros || (is_in_unit && problem.kind == Nesting)
         });
         if may_be_explained || !macros_ending(check, problem.range).is_empty() {
             continue;
         }
         let (span, message) = (check.span(problem.range), &problem.message);
-        let Some(name) = macro_around(check, problem.range) else {
-            check.report(span, message);
+        let Some(name) = check.macro_around(problem.range) else {
+            let declares = text.contains("::")
+                || text.split_whitespace().nth(1).is_some_and(|word| word.eq_ignore_ascii_case("function"));
+            let advice =
+                unknown_word.filter(|_| declares).map(|word| format!("; if `{word}` is a macro, define it with `-D`"));
+            check.report(span, format!("{message}{}", advice.unwrap_or_default()));
             continue;
         };
         let message = format!("{message}, in the expansion of `{name}`");
@@ -87,15 +99,12 @@ fn check(check: &mut Check) {
     }
 }
 
-/// The macro whose body a range comes from.
-fn macro_around<'a>(check: &Check<'a>, range: CookedRange) -> Option<&'a str> {
-    let is_expanded = check.source.fypp == Fypp::Unused && check.source.cooked.map.editable_pieces(range).is_none();
-    let place = is_expanded.then(|| check.snapshot.file_range(check.span(range)))?;
-    let text = check.snapshot.text(place.file).slice(place.range);
-    let name = &text[..word_end(text.as_bytes(), 0)];
-    let rest = text[name.len()..].trim();
-    let is_one_use = rest.is_empty() || (rest.starts_with('(') && rest.ends_with(')'));
-    (!name.is_empty() && is_one_use).then_some(name)
+/// The first word of a statement, unless it looks like a slip in typing a keyword.
+fn unlike_a_keyword(statement: &str) -> Option<&str> {
+    let word = &statement[..word_end(statement.as_bytes(), 0)];
+    let keywords = STATEMENTS.iter().chain(ACTIONS).copied();
+    let may_be_name = (1..=MAX_NAME).contains(&word.len());
+    (may_be_name && nearest_spelling(&word.to_ascii_lowercase(), keywords).is_none()).then_some(word)
 }
 
 /// A macro cannot break its line, so some builds write `&` or a word in capitals there, for `sed` to replace. The
@@ -161,6 +170,16 @@ mod tests {
     }
 
     #[test]
+    fn a_type_that_may_be_a_macro_comes_with_advice() {
+        check("status_t :: code ! error: [syntax-error] \"if `status_t` is a macro\"\nend");
+    }
+
+    #[test]
+    fn the_inside_of_a_module_that_nobody_includes_is_quiet() {
+        check("integer :: n\ncontains\nsubroutine s\nend subroutine\n");
+    }
+
+    #[test]
     fn a_missing_fortran_include_defines_no_macros() {
         check("INCLUDE 'mpif.h'\nRANK = = 1 ! error: [syntax-error]\nEND\n");
     }
@@ -175,6 +194,7 @@ mod tests {
               REAL_T :: a
               PetscErrorCode ierr
               Vec :: x
+              Prnt *, a  ! error: [syntax-error]
               a = = 2  ! error: [syntax-error]
             end
             ",

@@ -105,11 +105,13 @@ fn check(check: &mut Check) {
             let (index, better) = (analysed.name(vector.index), analysed.name(walker.index));
             let source = if schedule.loops[&vector.id].is_written { "vector index" } else { "predicted vector index" };
             let swap = interchange(snapshot, kernel, schedule, [vector.id, walker.id]);
+            let is_first = access.subscripts.first().is_some_and(|first| schedule.accesses.follows(first, walker.id));
+            let merit = if is_first { "runs along memory" } else { "strides less" };
             let advice = match &swap {
                 _ if !analysed.owns(walker) => "; the first subscript is swept within each thread".to_owned(),
-                Ok(_) => format!("; `{better}` runs along memory"),
+                Ok(_) => format!("; `{better}` {merit}"),
                 Err(reason) => {
-                    format!("; `{better}` runs along memory, but the loops cannot be interchanged: {reason}")
+                    format!("; `{better}` {merit}, but the loops cannot be interchanged: {reason}")
                 }
             };
             // The nest is at fault, and its first directive stands for it.

@@ -254,4 +254,22 @@ fn host_openmp_is_not_judged_by_the_branch_for_builds_without_it() {
     };
     crate::fixture::check(&program("_OPENMP", ""));
     crate::fixture::check(&program("OTHER", " ! error: [invalid-directive]"));
+    let uses_library = "subroutine s\n#ifdef _OPENMP\nuse omp_lib\n#endif\nreal";
+    crate::fixture::check(&program("OTHER", " ! error: [invalid-directive]").replace("real", uses_library));
+    crate::fixture::check("real x\n!$omp parallel do\n!$ do i = 1, 9\ncall work\n!$ end do\nend");
+}
+
+#[test]
+fn a_fault_that_a_macro_brings_names_it() {
+    crate::fixture::check(
+        "
+        !--- a.F90
+        #define ON_DEVICE shared
+        real :: a(9)
+        !$acc kernels ON_DEVICE(a) ! error: [invalid-directive] \"in the expansion of `ON_DEVICE`\"
+        a = 0
+        !$acc end kernels
+        end
+        ",
+    );
 }

@@ -76,7 +76,8 @@ fn report(check: &mut Check, Fault { range, message, repair }: Fault) {
     let separation = matches!(repair, Some(Repair::EndLineBefore)).then(|| separate(check, span)).flatten();
     let name = check.snapshot.cooked_text(span).to_lowercase();
     let cause = if separation.is_some() { ", but a continuation mark joins this line to the one above" } else { "" };
-    let mut report = check.report(span, message + cause);
+    let origin = check.macro_around(range).map(|name| format!(" (in the expansion of `{name}`)")).unwrap_or_default();
+    let mut report = check.report(span, message + cause + &origin);
     match repair {
         Some(Repair::Respell(word)) => {
             report.fix_to_review(format!("Write `{word}`"), |writer| writer.replace_words(span, &word))
