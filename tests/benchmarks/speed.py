@@ -50,6 +50,17 @@ def time_requests(server: Server, files: list[Path], settle: Callable[[Path], ob
         print(f"  {method}: {spread(times[method])}")
 
 
+def time_colours(server: Server, files: list[Path]) -> None:
+    times = []
+    for path in files:
+        server.open(path)
+        settle(server, path)
+        document = {"textDocument": {"uri": path.as_uri()}}
+        times.append(seconds(partial(server.request, "textDocument/semanticTokens/full", document)))
+        server.close(path)
+    print(f"  semantic tokens: {spread(times)}")
+
+
 def settle(server: Server, path: Path) -> None:
     """Code actions wait for every finding of the file."""
     start = {"line": 0, "character": 0}
@@ -93,6 +104,7 @@ def time_fortwarp(arguments: argparse.Namespace, root: Path, asked: list[Path], 
     print(f"  every finding of the first file: {time.perf_counter() - server.started:.2f} s")
     server.close(edited[0])
     time_requests(server, asked, partial(settle, server))
+    time_colours(server, asked + edited)
     for path in edited:
         server.open(path)
         settle(server, path)
@@ -133,13 +145,14 @@ def main() -> None:
     parser.add_argument("--keystrokes", type=int, default=150, help="in each edited file")
     parser.add_argument("--pause", type=float, default=0.08, help="seconds between keystrokes")
     parser.add_argument("--edits", type=int, default=0, help="further edits, over which memory is watched")
+    parser.add_argument("--seed", type=int, default=1, help="picks the files whose names are asked about")
     arguments = parser.parse_args()
     root = arguments.folder.resolve()
 
     sources = sources_in(root)
     counts = {path: directive_count(path) for path in sources}
     ported = [path for path in sources if counts[path]]
-    chance = random.Random(1)
+    chance = random.Random(arguments.seed)
     asked = [path for files in (sources, ported) for path in chance.sample(files, min(20, len(files)))]
     # The file with the most directives, the longest one that has any, and the one nearest to 10,000 lines.
     lengths = {path: len(lines_of(path)) for path in sources}

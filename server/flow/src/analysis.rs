@@ -11,6 +11,7 @@ use fortwarp_source::{FileId, Span};
 use rustc_hash::FxHashSet;
 
 pub use launches::Launches;
+pub use situations::Question;
 
 use crate::budget::{IsUnwanted, Walks};
 use crate::graph::{Changes, Graph};

@@ -21,7 +21,7 @@ mod state;
 mod symbolic;
 mod walk;
 
-pub use analysis::{Launches, Residency};
+pub use analysis::{Launches, Question, Residency};
 pub use results::*;
 
 /// A variable's text in lower case and without its subscripts: `this%state`.

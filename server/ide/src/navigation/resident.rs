@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fortwarp_flow::Presence;
+use fortwarp_flow::Question;
 use fortwarp_sema::{Attributes, ScopeId, SymbolId};
 use fortwarp_source::{CookedRange, Models};
 use fortwarp_workspace::{Snapshot, Source};
@@ -22,7 +22,7 @@ pub(super) fn resident_mentions(
 ) -> FxHashSet<CookedRange> {
     let program = snapshot.program();
     let mut resident = FxHashSet::default();
-    let mut questions = BTreeMap::<(ScopeId, Vec<SymbolId>), Vec<CookedRange>>::new();
+    let mut mentioned = BTreeMap::<(ScopeId, Vec<SymbolId>), Vec<CookedRange>>::new();
     for &(mention, id) in mentions.iter().filter(|_| snapshot.models() != Models::default()) {
         let symbol = program.symbol(id);
         if symbol.has(Attributes::DEVICE | Attributes::MANAGED) {
@@ -31,15 +31,21 @@ pub(super) fn resident_mentions(
             && (symbol.has(Attributes::DUMMY) || !snapshot.array_index().mentions(program, id).is_empty())
             && let Some(variable) = variable(snapshot, source, mention, id)
         {
-            questions.entry(variable).or_default().push(mention.range);
+            mentioned.entry(variable).or_default().push(mention.range);
         }
     }
-    for ((unit, parts), ranges) in questions.into_iter().take(MAX_ARRAYS) {
-        let statements: Vec<u32> = ranges.iter().map(|range| whole_lines(&source.cooked.text, *range).start).collect();
-        let answers = ranges.into_iter().zip(snapshot.residency().situations(program, unit, &parts, &statements));
-        let present = answers
-            .filter(|(_, all)| !all.is_empty() && all.iter().all(|situation| situation.presence == Presence::Yes));
-        resident.extend(present.map(|(range, _)| range));
+    let start = |range: &CookedRange| whole_lines(&source.cooked.text, *range).start;
+    let offsets: Vec<Vec<u32>> =
+        mentioned.values().take(MAX_ARRAYS).map(|ranges| ranges.iter().map(start).collect()).collect();
+    let questions: Vec<Question> = mentioned
+        .keys()
+        .zip(&offsets)
+        .map(|((procedure, parts), offsets)| Question { procedure: *procedure, parts, offsets })
+        .collect();
+    if !questions.is_empty() {
+        let answers = snapshot.residency().surely_present(program, &questions, &|| snapshot.is_outdated());
+        let answered = mentioned.values().flatten().zip(answers.concat());
+        resident.extend(answered.filter(|(_, is_present)| *is_present).map(|(range, _)| *range));
     }
     resident
 }

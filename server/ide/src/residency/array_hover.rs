@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fortwarp_device::units;
-use fortwarp_flow::{Newest, Presence, Residence, Situation};
+use fortwarp_flow::{Newest, Presence, Question, Residence, Situation};
 use fortwarp_sema::hir::{Expr, Statement};
 use fortwarp_sema::{Extent, ScopeId, SymbolId};
 use fortwarp_source::{CookedRange, Span};
@@ -77,7 +77,7 @@ fn situations(snapshot: &Snapshot, unit: ScopeId, pointed: &Pointed) -> Vec<Situ
     let index = offsets.partition_point(|offset| *offset < own);
     let nearby = offsets.chunks(STATEMENTS_AT_ONCE).nth(index / STATEMENTS_AT_ONCE).unwrap_or_default();
     let residency = snapshot.residency();
-    let find = || residency.situations(program, unit, &pointed.parts, nearby);
+    let find = || residency.situations(program, Question { procedure: unit, parts: &pointed.parts, offsets: nearby });
     snapshot.cached((unit, pointed.parts.clone(), nearby.to_vec()), find)[index % STATEMENTS_AT_ONCE].clone()
 }
 

@@ -1,6 +1,6 @@
 //! The arrays in scope at a line, and where each lives.
 
-use fortwarp_flow::{Newest, Presence, Situation};
+use fortwarp_flow::{Newest, Presence, Question, Situation};
 use fortwarp_sema::{Attributes, Program, ScopeId, SymbolId, SymbolKind, Type};
 use fortwarp_source::{FileId, Span};
 use fortwarp_workspace::Snapshot;
@@ -52,7 +52,8 @@ pub fn arrays_at(snapshot: &Snapshot, file: FileId, line: u32) -> Vec<ArrayState
     };
     let (unit, residency) = (program.unit_of(scope), snapshot.residency());
     let state = |Variable { name, parts }| {
-        let situations = residency.situations(program, unit, &parts, &[at.range.start]).concat();
+        let question = Question { procedure: unit, parts: &parts, offsets: &[at.range.start] };
+        let situations = residency.situations(program, question).concat();
         let (presence, newest) = joined(&situations);
         let mut queues: Vec<String> =
             situations.iter().flat_map(|own| &own.queues).map(|label| queue_name(label)).collect();

@@ -1,6 +1,6 @@
 //! A procedure's statements against its arrays: where each array lives as each statement starts.
 
-use fortwarp_flow::{Newest, Presence, Situation};
+use fortwarp_flow::{Newest, Presence, Question, Situation};
 use fortwarp_sema::hir::{Statement, StatementKind};
 use fortwarp_sema::{Program, ScopeId};
 use fortwarp_source::{CookedRange, FileId, Span};
@@ -129,7 +129,8 @@ impl Timeline {
         let residency = snapshot.residency();
         let mut columns: Vec<(String, Vec<Cell>)> = Vec::new();
         for array in arrays_in_scope(program, unit) {
-            let situations = residency.situations(program, unit, &array.parts, &offsets);
+            let situations =
+                residency.situations(program, Question { procedure: unit, parts: &array.parts, offsets: &offsets });
             if situations.iter().flatten().any(|own| matches!(own.presence, Presence::Yes | Presence::Depends)) {
                 columns.push((array.name, situations.iter().map(|own| Cell::of(own)).collect()));
             }
