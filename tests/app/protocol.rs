@@ -279,3 +279,24 @@ fn a_large_workspace_has_residency_in_hover_once_it_is_checked() {
     let hover = client.request_at("hover", "main.f90", 2, 9).to_string();
     assert!(hover.contains("yes, mapped at main.f90:2"), "{hover}");
 }
+
+#[test]
+fn slow_requests_in_a_large_workspace_are_dropped_while_typing_and_answered_in_a_pause() {
+    let filler = format!("subroutine filler\n{}end\n", "print *, 'a line of filler'\n".repeat(5000));
+    let project = Project::new(&[("filler.f90", &filler), ("main.f90", "real :: a\na = 1\nend\n")]);
+    let mut client = Client::start(&project);
+    client.open("main.f90");
+    client.diagnostics("main.f90", 1);
+    let document = json!({"textDocument": {"uri": client.uri("main.f90")}});
+    let mut type_and_ask = |version| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        client.edit("main.f90", version, (1, 0), (1, 0), " ");
+        client.ask("textDocument/semanticTokens/full", document.clone())
+    };
+    let asked: Vec<i64> = (2..100).map(&mut type_and_ask).collect();
+    let responses: Vec<Value> = asked.into_iter().map(|id| client.response(id)).collect();
+    let is_dropped = |response: &Value| response["error"]["code"] == -32801;
+    let has_tokens = |response: &Value| response["result"]["data"].as_array().is_some_and(|data| !data.is_empty());
+    assert!(responses.iter().any(is_dropped) && responses.last().is_some_and(has_tokens));
+    assert!(responses.iter().all(|response| is_dropped(response) || has_tokens(response)));
+}

@@ -14,13 +14,11 @@ use tokio::sync::watch;
 use tower_lsp::lsp_types::{Diagnostic, DiagnosticSeverity, MessageType, Position, Range, Url};
 
 use super::documents::Document;
-use super::session::{Session, off_thread};
+use super::session::{QUIET, Session, off_thread};
 use super::world::{Indexed, View, World};
 
 /// A full check that takes longer than this gets a quick one before it.
 const SLOW: Duration = Duration::from_millis(25);
-/// How long the user must pause before a slow check starts.
-const QUIET: Duration = Duration::from_millis(150);
 
 struct Publisher {
     session: Arc<Session>,

@@ -153,16 +153,16 @@ impl LanguageServer for Backend {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let uri = params.text_document.uri.clone();
-        self.session()?.answer(&uri, Need::Complete, move |view| Some(actions::actions(view, &params))).await
+        self.session()?.answer(&uri, Need::Settled, move |view| Some(actions::actions(view, &params))).await
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.session()?.answer(&params.text_document.uri, Need::Complete, |view| Some(lenses::lenses(view))).await
+        self.session()?.answer(&params.text_document.uri, Need::Settled, |view| Some(lenses::lenses(view))).await
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
         let work = move |view: &View| Some(super::kernels::hints(view, params.range));
-        self.session()?.answer(&params.text_document.uri, Need::Complete, work).await
+        self.session()?.answer(&params.text_document.uri, Need::Settled, work).await
     }
 
     async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
@@ -223,7 +223,7 @@ impl LanguageServer for Backend {
     }
 
     async fn semantic_tokens_full(&self, params: SemanticTokensParams) -> Result<Option<SemanticTokensResult>> {
-        self.session()?.answer(&params.text_document.uri, Need::Complete, structure::semantic_tokens).await
+        self.session()?.answer(&params.text_document.uri, Need::Settled, structure::semantic_tokens).await
     }
 
     async fn prepare_call_hierarchy(

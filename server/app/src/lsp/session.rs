@@ -1,9 +1,9 @@
 //! What all handlers share once the client has said who it is.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError, RwLock, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fortwarp_workspace::{STACK_BYTES, catch_panic};
 use tokio::sync::watch;
@@ -12,7 +12,6 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::request::{CodeLensRefresh, Request};
 
-use super::Options;
 use super::capabilities::Abilities;
 use super::jobs::Jobs;
 use super::kernels::Kernels;
@@ -20,9 +19,13 @@ use super::loader::{Change, Loader};
 use super::markup::unlinked;
 use super::preferences::Preferences;
 use super::world::{View, World};
+use super::{Options, lock};
 
 /// A client that does not answer must not hold anything up for long.
 const CLIENT_TIME_LIMIT: Duration = Duration::from_secs(3);
+
+/// How long the user must pause before slow work starts.
+pub const QUIET: Duration = Duration::from_millis(150);
 
 /// The protocol's code for a request that was understood, but could not be met.
 const REQUEST_FAILED: i64 = -32803;
@@ -37,6 +40,8 @@ pub struct Session {
     preferences: RwLock<Arc<Preferences>>,
     changes: mpsc::Sender<Change>,
     generation: AtomicU64,
+    /// When the pause after the last edit will have been long enough.
+    quiet_at: Mutex<Instant>,
     runtime: tokio::runtime::Handle,
 }
 
@@ -46,6 +51,9 @@ pub enum Need {
     /// An answer from the sources parsed so far will do. If they give none, the request waits for the rest.
     Quick,
     Complete,
+    /// As `Complete`, for slow answers that editors ask for again after every keystroke. In a large workspace they wait
+    /// for a pause, and are dropped if the document changes first.
+    Settled,
 }
 
 impl Session {
@@ -75,6 +83,7 @@ impl Session {
             preferences: RwLock::new(Arc::new(preferences)),
             changes,
             generation: AtomicU64::new(0),
+            quiet_at: Mutex::new(Instant::now()),
             runtime: tokio::runtime::Handle::current(),
         }))
     }
@@ -82,6 +91,9 @@ impl Session {
     /// Handlers run side by side, so each must call this before it first awaits, or edits would change order.
     pub fn change(&self, change: Change) {
         self.generation.fetch_add(1, Ordering::Relaxed);
+        if matches!(change, Change::Edit(_)) {
+            *lock(&self.quiet_at) = Instant::now() + QUIET;
+        }
         // The loader lives as long as the process.
         let _ = self.changes.send(change);
     }
@@ -113,7 +125,11 @@ impl Session {
         let work = Arc::new(work);
         let is_indexed = |world: &World| world.is_indexed(uri);
         let mut world = self.world_where(|world| need == Need::Quick || is_indexed(world)).await?;
+        let revision = world.revision_of(uri);
         loop {
+            if need == Need::Settled && world.find(uri).is_some_and(|(indexed, _)| !indexed.snapshot.is_small()) {
+                world = self.after_pause(uri, revision).await?;
+            }
             let mut answer = None;
             let mut was_cut_short = false;
             if let Some((indexed, file)) = world.find(uri) {
@@ -127,6 +143,20 @@ impl Session {
                 return Ok(answer);
             }
             world = self.world_where(|next| !Arc::ptr_eq(next, &world) && is_indexed(next)).await?;
+        }
+    }
+
+    /// The world once typing has paused, unless the document has left this revision by then.
+    async fn after_pause(&self, uri: &Url, revision: Option<u64>) -> Result<Arc<World>> {
+        loop {
+            let world = self.world_where(|world| world.is_indexed(uri)).await?;
+            let quiet_at = *lock(&self.quiet_at);
+            if world.revision_of(uri) != revision {
+                return Err(Error::new(ErrorCode::ContentModified));
+            } else if quiet_at <= Instant::now() {
+                return Ok(world);
+            }
+            tokio::time::sleep_until(quiet_at.into()).await;
         }
     }
 

@@ -53,6 +53,11 @@ impl World {
         self.workspaces.iter().find_map(|indexed| Some((indexed, indexed.snapshot.file_id(&path)?)))
     }
 
+    /// `None` if the document is not open.
+    pub fn revision_of(&self, uri: &Url) -> Option<u64> {
+        self.documents.get(&DocumentKey::of(uri)).map(|(document, _)| document.revision)
+    }
+
     pub fn document_at(&self, path: &Path) -> Option<&Document> {
         self.documents.values().map(|(document, _)| document).find(|document| document.path == path)
     }
