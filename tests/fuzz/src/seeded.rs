@@ -72,3 +72,12 @@ fn the_whole_analysis_takes_any_text() {
     mutate(analysis, "tests/cases", 200);
     mutate(analysis, "tests/translation", 20);
 }
+
+#[test]
+fn the_least_integer_overflows_nothing() {
+    for statement in ["k = -9e30\na(k) = 0", "a = -9e30", "a(i * (-9223372036854775807_8 - 1)) = 0"] {
+        let text =
+            format!("integer(8) :: a(9), k\n!$acc kernels\ndo i = 1, 9\n{statement}\nend do\n!$acc end kernels\nend\n");
+        run(analysis, text.as_bytes());
+    }
+}

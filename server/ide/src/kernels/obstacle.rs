@@ -12,7 +12,10 @@ pub(crate) fn describe_obstacle(snapshot: &Snapshot, kernel: &Kernel, obstacle: 
             let (written, other) = (text(write.span), text(other.span));
             match overlap {
                 Overlap::AtDistance(distance) => {
-                    format!("`{written}` and `{other}` are the same element, {} apart in the loop", distance.abs())
+                    format!(
+                        "`{written}` and `{other}` are the same element, {} apart in the loop",
+                        distance.saturating_abs()
+                    )
                 }
                 Overlap::Always => format!("every iteration writes `{written}`"),
                 Overlap::Conditionally => format!("every iteration that reaches it writes the same `{written}`"),

@@ -179,7 +179,7 @@ fn in_loop(program: &Program, analysed: &Analysed, declared: &Declared) -> Vec<R
     let safe_length = declared.directive().and_then(|own| program.constant_integer(own.value("safelen")?));
     races.retain(|race| match race.cause {
         Cause::Dependence { overlap: Overlap::AtDistance(distance), .. } => {
-            !declared.is_simd() || safe_length.is_none_or(|length| distance.abs() < length)
+            !declared.is_simd() || safe_length.is_none_or(|length| distance.saturating_abs() < length)
         }
         _ => !declared.levels.is_empty(),
     });

@@ -23,8 +23,8 @@ fn covers(accesses: &Accesses, write: &Access, read: &Access) -> bool {
         let range = &accesses.ranges[id];
         let is_steady =
             own.iter().all(|outer| !accesses.mentions(&range.first, *outer) && !accesses.mentions(&range.last, *outer));
-        matches!(moved[..], [only] if only.coefficient(Atom::Index(*id)).abs() == 1)
-            && range.step.map(i64::abs) == Some(1)
+        matches!(moved[..], [only] if only.coefficient(Atom::Index(*id)).saturating_abs() == 1)
+            && range.step.map(i64::saturating_abs) == Some(1)
             && is_steady
     };
     let holds = |(written, taken): (&Affine, &Affine)| {

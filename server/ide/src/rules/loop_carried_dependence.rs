@@ -63,7 +63,7 @@ fn check(check: &mut Check) {
                             format!(
                                 "`{written}` writes the element that `{text}` {verb} in a{} {side} {unit} (distance {})",
                                 if distance > 0 { "" } else { "n" },
-                                distance.abs()
+                                distance.saturating_abs()
                             )
                         }
                         _ if other == race.write => format!("several write the same `{written}`"),

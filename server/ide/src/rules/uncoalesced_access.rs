@@ -209,7 +209,7 @@ fn strides<'a>(
         let walks = |subscript, id: LoopId| {
             id != vector
                 && !accesses.is_gathered(subscript, id)
-                && accesses.stride(subscript, id).is_some_and(|stride| stride.abs() == 1)
+                && accesses.stride(subscript, id).is_some_and(|stride| stride.saturating_abs() == 1)
         };
         let is_near = |subscript| {
             accesses.stride(subscript, vector).is_some_and(|stride| stride != 0 && stride.unsigned_abs() <= TINY_TRIPS)

@@ -137,8 +137,9 @@ fn unset_element(accesses: &Accesses, array: VariableId) -> Option<Span> {
     let reach = |subscript: &Affine| match subscript.terms[..] {
         [] => Some(subscript.constant..=subscript.constant),
         [(Atom::Index(id), 1)] => {
-            let (low, high) =
-                accesses.ranges[&id].ends().filter(|_| accesses.ranges[&id].step.map(i64::abs) == Some(1))?;
+            let (low, high) = accesses.ranges[&id]
+                .ends()
+                .filter(|_| accesses.ranges[&id].step.map(i64::saturating_abs) == Some(1))?;
             Some(low.as_constant()? + subscript.constant..=high.as_constant()? + subscript.constant)
         }
         _ => None,

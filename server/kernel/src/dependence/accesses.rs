@@ -204,7 +204,7 @@ impl Accesses {
             return Pattern::Gathered;
         }
         let stride = self.stride(&access.subscripts[0], along);
-        if last == 0 && stride.is_some_and(|stride| stride.abs() <= 1) {
+        if last == 0 && stride.is_some_and(|stride| stride.saturating_abs() <= 1) {
             Pattern::Coalesced
         } else {
             Pattern::Strided(last)

@@ -38,7 +38,9 @@ impl Affine {
 
     /// `self + factor * other`.
     pub fn plus(&self, factor: i64, other: &Self) -> Option<Self> {
-        let add = |own: i64, other: i64| own.checked_add(other.checked_mul(factor)?).filter(|sum| sum.abs() < LIMIT);
+        let add = |own: i64, other: i64| {
+            own.checked_add(other.checked_mul(factor)?).filter(|sum| sum.saturating_abs() < LIMIT)
+        };
         let mut terms = self.terms.clone();
         for (atom, coefficient) in &other.terms {
             match terms.binary_search_by_key(atom, |(own, _)| *own) {

@@ -171,7 +171,7 @@ impl Pair<'_> {
                 if let Some(step) = range.step.filter(|_| range.first.terms != range.last.terms) {
                     let passed = index(*id).minus(&range.first)?.times(step.signum())?;
                     limits.push(
-                        Formula::exceeds(&Affine::constant(step.abs()), &passed, 0)?
+                        Formula::exceeds(&Affine::constant(step.saturating_abs()), &passed, 0)?
                             .renamed(&|atom| self.at(side, atom)),
                     );
                 }
@@ -184,7 +184,7 @@ impl Pair<'_> {
         let ranges = nests.map(|nest| nest.iter().map(|id| &self.accesses.ranges[id]).collect::<Vec<_>>());
         let pairs = || ranges[0].iter().zip(&ranges[1]);
         let is_alike = nests[0].len() == nests[1].len()
-            && pairs().all(|(a, b)| a.step.map(i64::abs) == b.step.map(i64::abs))
+            && pairs().all(|(a, b)| a.step.map(i64::saturating_abs) == b.step.map(i64::saturating_abs))
             && pairs().skip(1).all(|(a, b)| {
                 let spans = [a, b].map(|range| range.last.minus(&range.first));
                 spans[0].as_ref().zip(spans[1].as_ref()).is_some_and(|(a, b)| a == b || a.terms != b.terms)
@@ -262,7 +262,7 @@ impl Pair<'_> {
             return if is_proof { Formula::equal(&own, &range.first) } else { Some(Formula::TRUE) };
         };
         let mut parts = vec![Formula::exceeds(&own, low, 0)?, Formula::exceeds(high, &own, 0)?];
-        if step.abs() > 1 {
+        if step.saturating_abs() > 1 {
             parts.push(Formula::equal(&own, &range.first.plus(step, &Affine::atom(Atom::Opaque(id.0 | PASSES)))?)?);
         }
         Some(Formula::All(parts))

@@ -86,7 +86,7 @@ impl<'f> Case<'f> {
 }
 
 fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
+    if b == 0 { a.saturating_abs() } else { gcd(b, a % b) }
 }
 
 /// Divides by the common factor of the coefficients, and gives what that leaves of the constant.
@@ -107,13 +107,15 @@ fn solve_linear(mut zeros: Vec<Affine>, mut rows: Vec<Affine>) -> Option<Answer>
         if reduce(&mut zero) != 0 {
             return Some(Answer::No);
         }
-        let Some(&(atom, factor)) = zero.terms.iter().min_by_key(|(_, factor)| factor.abs()) else { continue };
+        let Some(&(atom, factor)) = zero.terms.iter().min_by_key(|(_, factor)| factor.saturating_abs()) else {
+            continue;
+        };
         let mut quotient = zero.without(atom);
         quotient.constant /= factor;
         quotient.terms.iter_mut().for_each(|(_, own)| *own /= factor);
         quotient.terms.retain(|(_, own)| *own != 0);
         // With a larger factor the atom stays, shifted so that the other coefficients shrink.
-        let kept = if factor.abs() == 1 { Affine::default() } else { Affine::atom(atom) };
+        let kept = if factor.saturating_abs() == 1 { Affine::default() } else { Affine::atom(atom) };
         let replacement = kept.minus(&quotient)?;
         zeros.push(zero);
         for value in zeros.iter_mut().chain(&mut rows).filter(|value| value.coefficient(atom) != 0) {
@@ -172,7 +174,7 @@ fn cheapest(rows: &[Affine]) -> Option<Atom> {
     for (atom, factor) in rows.iter().flat_map(|row| &row.terms) {
         let (count, is_scaled) = &mut uses.entry(*atom).or_default()[usize::from(*factor > 0)];
         *count += 1;
-        *is_scaled |= factor.abs() > 1;
+        *is_scaled |= factor.saturating_abs() > 1;
     }
     uses.into_iter().min_by_key(|(_, [high, low])| (high.1 && low.1, high.0 * low.0)).map(|(atom, _)| atom)
 }

@@ -47,7 +47,7 @@ impl Fit<'_, '_> {
             let is_unset = (empty_loops.contains(index) && (knob.high <= 0 || surveyed.arrays.is_empty()))
                 || (knob.high == 0 && knob.uses.intersects(Uses::DIVISOR | Uses::STRIDE));
             let is_too_large = is_reduced
-                && knob.high.abs() > REDUCED
+                && knob.high.saturating_abs() > REDUCED
                 && knob.uses.intersects(Uses::LAST | Uses::FIRST | Uses::STRIDE)
                 && knob.source != Source::User;
             let is_grid = matches!(self.kernel[knob.variable].origin, Origin::Launch(LaunchValue::Grid(_)));

@@ -69,7 +69,7 @@ fn strided(unit: &Unit, clause: &Clause, designator: &Designator) -> Option<Stri
             .stride
             .as_ref()
             .and_then(|stride| unit.program.constant_integer(stride))
-            .is_some_and(|by| by.abs() > 1),
+            .is_some_and(|by| by.saturating_abs() > 1),
         Subscript::Index(_) => false,
     };
     (clause.is_data() && designator.last().subscripts.iter().any(skips))
